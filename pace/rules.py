@@ -1,0 +1,53 @@
+"""What a rule is, how it explains itself, and the fixed rule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pace.profiles import as_actions, positive_integer
+
+
+class Rule(Protocol):
+    """Chooses how much of a chunk to execute.
+
+    A rule with state or randomness may also have `reset(seed)`, which is called before each episode.
+    """
+
+    def horizon(self, chunk: ArrayLike, /) -> int:
+        """Return how many leading actions of the (L, D) `chunk` to execute, from 1 to L."""
+        ...
+
+
+@dataclass(frozen=True)
+class ArmProfile:
+    """One arm's part in a decision. Speed k is that of the move from action k to action k + 1."""
+
+    raw: np.ndarray  # (L - 1,)
+    smoothed: np.ndarray  # (L - 1,)
+    valleys: np.ndarray  # indices into the speeds
+    scores: np.ndarray  # one a valley
+
+
+@dataclass(frozen=True)
+class Explanation:
+    horizon: int
+    arm: int | None = None
+    """The arm that decided the horizon (the first on a tie), or None when it is the rule's maximum."""
+    profiles: tuple[ArmProfile, ...] = ()
+
+
+class FixedHorizon:
+    """Always execute `horizon` actions, or the whole chunk if it is shorter."""
+
+    def __init__(self, horizon: int) -> None:
+        self.length = positive_integer("horizon", horizon)
+
+    def horizon(self, chunk: ArrayLike) -> int:
+        return min(self.length, len(as_actions(chunk)))
+
+    def explain(self, chunk: ArrayLike) -> Explanation:
+        return Explanation(self.horizon(chunk))

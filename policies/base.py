@@ -1,0 +1,38 @@
+"""What a policy is given and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+CAMERAS = ("head_camera", "left_camera", "right_camera")
+ACTION_DIM = 14
+
+
+class PolicyError(RuntimeError):
+    """The policy is set up wrongly, so trying again cannot help. The message says how to mend it."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    state: np.ndarray
+    """(14,) drive targets: six left joints in radians, the left gripper from 0 (closed) to 1, then the right."""
+    instruction: str
+    images: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """(height, width, 3) uint8 RGB, for each camera that the policy asked for."""
+    objects: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """The true state of the task's objects, on starter tasks. An image policy must not read it."""
+
+
+class Policy(Protocol):
+    """Predicts whole chunks, and keeps nothing from one query to the next."""
+
+    cameras: tuple[str, ...]
+    """Which of `CAMERAS` to render for it."""
+
+    def predict(self, observation: Observation, seed: int) -> np.ndarray:
+        """Return (L, 14) absolute targets, laid out as the state. `seed` (32 bits) fixes the sampling noise."""
+        ...

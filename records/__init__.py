@@ -1,0 +1,22 @@
+"""The result format: a folder a job, with `job.json` and `episodes.jsonl`. See docs/records.md."""
+
+from records.files import digest, write_atomically
+from records.format import FORMAT, Episode, Job, RecordError
+from records.reader import chunks_path, find_jobs, read_episodes, read_job, video_path
+from records.writer import JobBusyError, JobWriter
+
+__all__ = [
+    "FORMAT",
+    "Episode",
+    "Job",
+    "JobBusyError",
+    "JobWriter",
+    "RecordError",
+    "chunks_path",
+    "digest",
+    "find_jobs",
+    "read_episodes",
+    "read_job",
+    "video_path",
+    "write_atomically",
+]

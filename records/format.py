@@ -1,0 +1,86 @@
+"""What `job.json` and a line of `episodes.jsonl` hold."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from records.files import digest
+
+FORMAT = 1
+JOB_FILE, EPISODES_FILE = "job.json", "episodes.jsonl"
+TERMINATIONS = ("success", "step_limit", "invalid_action")
+
+
+class RecordError(ValueError):
+    """Stored results cannot be read or extended. The message names the file."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One rule on one task.
+
+    `settings` holds whatever can change an outcome, under `robotwin`, `policy`, `checkpoint`, `rule` and
+    `filter`. `episodes` is how many have been asked for. Neither it nor `provenance` is part of the identity.
+    """
+
+    setup: str
+    task: str
+    rule: str
+    settings: dict[str, Any]
+    provenance: dict[str, Any] = field(default_factory=dict)
+    episodes: int = 0
+
+    def __post_init__(self) -> None:
+        _check_types(self, setup=str, task=str, rule=str, settings=dict, provenance=dict, episodes=int)
+
+    @cached_property
+    def id(self) -> str:
+        return digest([self.setup, self.task, self.settings])
+
+    @property
+    def folder_name(self) -> str:
+        return re.sub(r"[^\w+.-]", "_", f"{self.setup}-{self.task}-{self.rule}")[:120] + f"-{self.id}"
+
+    def to_json(self) -> str:
+        stored = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return json.dumps({"format": FORMAT, "id": self.id, **stored}, indent=1, allow_nan=False) + "\n"
+
+
+@dataclass(frozen=True)
+class Episode:
+    episode: int
+    scene_seed: int
+    repeat: int
+    instruction: str
+    success: bool
+    termination: str
+    steps: int
+    horizons: list[int]
+    """As selected, one a query. The episode's end may have cut the last one short."""
+    seconds: float
+    ticks: int = 0
+    """Physics steps of 4 ms."""
+    smoothness: dict[str, float | None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _check_types(self, episode=int, scene_seed=int, repeat=int, steps=int, ticks=int)
+        _check_types(self, instruction=str, success=bool, horizons=list, smoothness=dict)
+        if self.termination not in TERMINATIONS or self.success != (self.termination == "success"):
+            raise ValueError(f"termination {self.termination!r} does not go with success={self.success}")
+        if type(self.seconds) not in (int, float) or min(self.episode, self.repeat, self.steps) < 0:
+            raise ValueError("episode, repeat, steps and seconds must be numbers of at least 0")
+        if not set(map(type, self.horizons)) <= {int} or min(self.horizons, default=1) < 1:
+            raise ValueError("horizons must be whole numbers of at least 1")
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self), separators=(",", ":"), allow_nan=False) + "\n"
+
+
+def _check_types(record: object, **types: type) -> None:
+    for name, expected in types.items():
+        if type(value := getattr(record, name)) is not expected:
+            raise ValueError(f"{name} must be of type {expected.__name__}, not {value!r}")

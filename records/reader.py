@@ -1,0 +1,68 @@
+"""Read jobs, also while a sweep is writing them. Nothing here changes a file."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from records.format import EPISODES_FILE, FORMAT, JOB_FILE, Episode, Job, RecordError
+
+
+def find_jobs(root: Path) -> list[Path]:
+    """Return the job folders at any depth under `root`, itself included."""
+    return sorted(path.parent for path in root.rglob(JOB_FILE))
+
+
+def chunks_path(folder: Path, episode: int) -> Path:
+    return folder / "chunks" / f"episode_{episode:06d}.npz"
+
+
+def video_path(folder: Path, episode: int) -> Path:
+    return folder / "videos" / f"episode_{episode:06d}.mp4"
+
+
+def read_job(folder: Path) -> Job:
+    path = folder / JOB_FILE
+    try:
+        stored = json.loads(path.read_bytes())
+        if (version := stored["format"]) == FORMAT:
+            return Job(**_known(stored, Job))
+    except (ValueError, TypeError, KeyError) as error:
+        raise RecordError(f"{path} is damaged: {error}") from None
+    raise RecordError(f"{path} has format {version!r}; this release reads format {FORMAT}. Upgrade pace-bench.")
+
+
+def read_episodes(folder: Path) -> Iterator[Episode]:
+    """Yield a job's episodes in the order stored, passing over a last line that is still being written."""
+    return (episode for episode, _ in scan_episodes(folder / EPISODES_FILE))
+
+
+def scan_episodes(path: Path) -> Iterator[tuple[Episode, int]]:
+    """Yield each whole episode with the offset at which its line ends."""
+    if not path.exists():
+        return
+    seen: set[int] = set()
+    end = 0
+    with path.open("rb") as file:
+        for number, line in enumerate(file, start=1):
+            end += len(line)
+            if line.isspace():
+                continue
+            try:
+                episode = Episode(**_known(json.loads(line), Episode))
+            except (ValueError, TypeError) as error:
+                if not line.endswith(b"\n"):
+                    return
+                raise RecordError(f"{path} is damaged at line {number}, and was left untouched: {error}") from None
+            if episode.episode in seen:
+                raise RecordError(f"{path} has a duplicate of episode {episode.episode} at line {number}")
+            seen.add(episode.episode)
+            yield episode, end
+            if not line.endswith(b"\n"):
+                return  # what a writer adds from here on is the rest of this line
+
+
+def _known(stored: Any, record: type[Job | Episode]) -> dict[str, Any]:
+    return {name: stored[name] for name in record.__dataclass_fields__ if name in stored}

@@ -1,0 +1,77 @@
+"""Start, resume or extend a job. One writer at a time."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from records.files import write_atomically
+from records.format import EPISODES_FILE, JOB_FILE, Episode, Job, RecordError
+from records.reader import read_job, scan_episodes
+
+
+class JobBusyError(RecordError):
+    """Another process is writing this job."""
+
+
+class JobWriter:
+    """Holds a job's lock and appends its episodes. The lock goes with the process, however that ends."""
+
+    def __init__(self, results_dir: Path, job: Job) -> None:
+        self.folder = results_dir / job.folder_name
+        self.episodes: dict[int, Episode] = {}
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._file = (self.folder / EPISODES_FILE).open("a+b", buffering=0)
+        try:
+            self._lock()
+            self._resume(job)
+        except BaseException:
+            self.close()
+            raise
+
+    def append(self, episode: Episode) -> None:
+        """Store one episode. It is on disk when this returns; if the disk is full, nothing of it is."""
+        if episode.episode in self.episodes:
+            raise RecordError(f"{self.folder} already holds episode {episode.episode}")
+        size = self._file.seek(0, os.SEEK_END)
+        rest = episode.to_json().encode()
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+            os.fsync(self._file.fileno())
+        except OSError:
+            self._file.truncate(size)
+            raise
+        self.episodes[episode.episode] = episode
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> JobWriter:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _lock(self) -> None:
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise JobBusyError(f"another sweep is already running {self.folder}; wait for it or stop it") from None
+
+    def _resume(self, job: Job) -> None:
+        stored = read_job(self.folder) if (self.folder / JOB_FILE).exists() else None
+        if stored is not None and stored.id != job.id:
+            raise RecordError(f"the settings in {self.folder / JOB_FILE} were edited; restore or move the job")
+        end = 0
+        for episode, end in scan_episodes(self.folder / EPISODES_FILE):  # noqa: B007
+            self.episodes[episode.episode] = episode
+        if end < self._file.seek(0, os.SEEK_END):
+            self._file.truncate(end)  # a torn last line
+        if end and os.pread(self._file.fileno(), 1, end - 1) != b"\n":
+            self._file.write(b"\n")
+        if stored is None or stored.episodes < job.episodes:
+            latest = replace(stored or job, episodes=job.episodes)
+            write_atomically(self.folder / JOB_FILE, latest.to_json().encode())
