@@ -1,0 +1,245 @@
+"""A policy that asks a server speaking openpi's protocol: openpi's own, the PACE authors' or ours."""
+
+from __future__ import annotations
+
+import json
+import socket
+import ssl
+import threading
+import time
+from contextlib import ExitStack, suppress
+from http import HTTPStatus
+from typing import Any
+
+import numpy as np
+from websockets.exceptions import ConnectionClosed, InvalidHandshake, InvalidStatus, InvalidURI
+from websockets.frames import CloseCode
+from websockets.sync.client import ClientConnection, connect
+from websockets.uri import parse_uri
+
+from policies import wire
+from policies.base import ACTION_DIM, CAMERAS, Observation, PolicyError
+
+ATTEMPTS = 3
+"""How many connections one query may use up."""
+RETRY_SECONDS = 0.25
+IDENTITY_KEYS = (
+    "action_dim",
+    "action_horizon",
+    "action_space",
+    "asset_id",
+    "batch_size",
+    "checkpoint",
+    "checkpoint_id",
+    "config",
+    "model",
+    "revision",
+    "step",
+    "task",
+)
+"""Metadata that tells what a server computes. Any other key may be a pid, an address or a time."""
+
+
+class OpenPiClient:
+    """Connects on first use, and from then on accepts only the checkpoint it found. Use one per thread.
+
+    `task`, if given, must be the server's, where the server names one. `connect_timeout` bounds the
+    wait for a server and its greeting, `read_timeout` one query; both are in seconds. A lost server
+    raises ConnectionError and a silent one TimeoutError, and the next call connects afresh. Whatever
+    another try cannot mend raises PolicyError.
+    """
+
+    cameras: tuple[str, ...] = CAMERAS
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        task: str | None = None,
+        token: str | None = None,
+        connect_timeout: float = 60.0,
+        read_timeout: float = 300.0,
+    ) -> None:
+        for name, seconds in (("connect_timeout", connect_timeout), ("read_timeout", read_timeout)):
+            if not 0 < seconds < threading.TIMEOUT_MAX:
+                raise PolicyError(f"{name} must be a positive number of seconds, not {seconds}.")
+        host = _host_of(url)
+        self.url = url
+        self._local = wire.is_loopback(host) or host in ("0.0.0.0", "::")
+        self._task = task
+        self._headers = {"Authorization": wire.authorization(token)} if token else None
+        self._connect_timeout = connect_timeout
+        self._read_timeout = read_timeout
+        self._connection: ClientConnection | None = None
+        self._cleanup = ExitStack()
+        self._metadata: dict[str, Any] = {}
+        self._identity: dict[str, Any] | None = None
+
+    def metadata(self) -> dict[str, Any]:
+        """The server's greeting."""
+        self._connect()
+        return dict(self._metadata)
+
+    def describe(self) -> dict[str, Any]:
+        """Whether noise is seeded, and what the server says of its checkpoint. JSON-safe and stable."""
+        return _identity(self.metadata())
+
+    def predict(self, observation: Observation, seed: int) -> np.ndarray:
+        """Return the server's (L, 14) absolute targets, finite or not."""
+        request = _request(observation)
+        for _ in range(ATTEMPTS):
+            connection = self._connect()
+            seeding = {"seed": int(seed)} if _seeds_noise(self._metadata) else {}
+            try:
+                return self._chunk(self._exchange(connection, wire.pack(request | seeding)))
+            except BaseException as error:
+                # Replies carry no request number, so a late one would pass for the next query's.
+                self._hang_up()
+                if not isinstance(error, ConnectionClosed):
+                    raise
+                if any(end and end.code == CloseCode.MESSAGE_TOO_BIG for end in (error.rcvd, error.sent)):
+                    raise PolicyError(f"A message to or from {self.url} is too large: {error}.") from error
+                loss = error
+        raise ConnectionError(f"{self.url} dropped the connection {ATTEMPTS} times in one query: {loss}.")
+
+    def close(self) -> None:
+        self._connection = None
+        self._cleanup.close()
+
+    def _hang_up(self) -> None:
+        """Close without the closing handshake, which a stuck server would not answer."""
+        if self._connection is not None:
+            _cut(self._connection)
+        self.close()
+
+    def _connect(self) -> ClientConnection:
+        deadline = time.monotonic() + self._connect_timeout
+        while self._connection is None:
+            try:
+                self._accept(self._open(deadline))
+            except BaseException as error:
+                self._hang_up()
+                if not isinstance(error, OSError | InvalidHandshake | ConnectionClosed):
+                    raise
+                self._refuse_if_lasting(error)
+                if time.monotonic() + 2 * RETRY_SECONDS > deadline:
+                    fault = TimeoutError if isinstance(error, TimeoutError) else ConnectionError
+                    raise fault(
+                        f"No policy server answered at {self.url} in {self._connect_timeout:g} s: {error}."
+                    ) from error
+                time.sleep(RETRY_SECONDS)
+        return self._connection
+
+    def _open(self, deadline: float) -> dict[str, Any]:
+        """Connect and return the greeting."""
+        opening = connect(
+            self.url,
+            additional_headers=self._headers,
+            proxy=None if self._local else True,
+            compression=None,
+            open_timeout=max(deadline - time.monotonic(), 0.01),
+            ping_interval=None,  # openpi's server answers no ping while it infers
+            close_timeout=1,
+            max_size=wire.MAX_MESSAGE_BYTES,
+            logger=wire.SOCKET_LOG,
+        )
+        self._connection = self._cleanup.enter_context(opening)
+        return self._decode(self._connection.recv(timeout=deadline - time.monotonic()))
+
+    def _refuse_if_lasting(self, error: Exception) -> None:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            raise PolicyError(f"{self.url} has an untrusted certificate: {error.verify_message}.") from error
+        if not isinstance(error, InvalidStatus):
+            return
+        status = error.response.status_code
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            raise PolicyError(f"{self.url} refused us: set {wire.TOKEN_VARIABLE} to its token.") from error
+        if status < HTTPStatus.INTERNAL_SERVER_ERROR and status != HTTPStatus.TOO_MANY_REQUESTS:
+            raise PolicyError(f"{self.url} is not a policy server: it answered HTTP {status}.") from error
+
+    def _accept(self, metadata: dict[str, Any]) -> None:
+        identity = _identity(metadata)
+        wanted = {"task": self._task, "action_dim": ACTION_DIM, "action_space": "absolute_joint"}
+        for key, value in wanted.items():
+            if value is not None and identity.get(key, value) != value:
+                raise PolicyError(f"{self.url} serves {key} {identity[key]!r}, but this run needs {value!r}.")
+        if self._identity is not None and identity != self._identity:
+            changed = sorted(k for k in identity | self._identity if identity.get(k) != self._identity.get(k))
+            raise PolicyError(f"{self.url} now serves another checkpoint: its {', '.join(changed)} changed.")
+        self._metadata, self._identity = metadata, identity
+
+    def _exchange(self, connection: ClientConnection, request: bytes) -> bytes | str:
+        if len(request) > wire.MAX_MESSAGE_BYTES:
+            raise PolicyError(
+                f"The observation takes {len(request) / 2**20:.0f} MiB, and the limit is "
+                f"{wire.MAX_MESSAGE_BYTES // 2**20} MiB. Use smaller cameras."
+            )
+        # A timer, because `send` has no timeout, and blocks once a stuck server's buffers are full.
+        deadline = time.monotonic() + self._read_timeout
+        timer = threading.Timer(self._read_timeout, _cut, [connection])
+        timer.start()
+        try:
+            connection.send(request)
+            return connection.recv()
+        except ConnectionClosed:
+            if time.monotonic() < deadline:
+                raise
+            raise TimeoutError(f"{self.url} sent no reply in {self._read_timeout:g} s.") from None
+        finally:
+            timer.cancel()
+
+    def _chunk(self, reply: bytes | str) -> np.ndarray:
+        if isinstance(reply, str):
+            reason = reply.strip().rpartition("\n")[2][:500]  # openpi sends a whole traceback
+            fault = PolicyError if reply.startswith(wire.BAD_REQUEST) else ConnectionError
+            raise fault(f"{self.url} could not answer. {reason}")
+        actions = self._decode(reply).get("actions")
+        if not isinstance(actions, np.ndarray) or actions.dtype.kind not in "iuf":
+            raise PolicyError(f"{self.url} replied without an array of numbers under 'actions'.")
+        length = self._metadata.get("action_horizon")
+        if actions.shape[1:] != (ACTION_DIM,) or not len(actions) or length not in (None, len(actions)):
+            raise PolicyError(
+                f"{self.url} returned a chunk of shape {actions.shape}, not ({length or 'L'}, {ACTION_DIM})."
+            )
+        return actions.astype(np.float64)
+
+    def _decode(self, frame: bytes | str) -> dict[str, Any]:
+        try:
+            return wire.unpack(frame)
+        except ValueError as error:
+            raise PolicyError(f"{self.url} does not speak openpi's protocol: {error}.") from error
+
+
+def _host_of(url: str) -> str:
+    if "@" in str(url):  # URLs end up in logs
+        raise PolicyError(f"The server's URL must hold no credentials: use {wire.TOKEN_VARIABLE}.")
+    try:
+        return parse_uri(str(url)).host
+    except (InvalidURI, ValueError) as error:
+        raise PolicyError(f"{url!r} is not a server's URL: use ws://HOST:PORT or wss://HOST:PORT.") from error
+
+
+def _request(observation: Observation) -> dict[str, Any]:
+    images = {}
+    for camera, key in wire.CAMERA_KEYS.items():
+        image = observation.images.get(camera)
+        if image is None or image.dtype != np.uint8 or image.shape[2:] != (3,):
+            found = "nothing" if image is None else f"{image.shape} {image.dtype}"
+            raise PolicyError(f"{camera} must give a (height, width, 3) uint8 image, and gave {found}.")
+        images[key] = image.transpose(2, 0, 1)
+    return {"state": np.asarray(observation.state), "prompt": observation.instruction, "images": images}
+
+
+def _seeds_noise(metadata: dict[str, Any]) -> bool:
+    return metadata.get("noise_seeded") is True
+
+
+def _identity(metadata: dict[str, Any]) -> dict[str, Any]:
+    known = {key: metadata[key] for key in IDENTITY_KEYS if metadata.get(key) is not None}
+    text = json.dumps(known, skipkeys=True, default=lambda x: x.tolist() if hasattr(x, "tolist") else repr(x))
+    return {"noise_seeded": _seeds_noise(metadata), **json.loads(text, parse_constant=str)}
+
+
+def _cut(connection: ClientConnection) -> None:
+    with suppress(OSError):
+        connection.socket.shutdown(socket.SHUT_RDWR)

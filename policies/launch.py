@@ -1,0 +1,166 @@
+"""Run the π0.5 server as a child process, in openpi's own interpreter."""
+
+from __future__ import annotations
+
+import json
+import os
+import queue
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from policies.base import PolicyError
+from policies.control import REPORT_PREFIX
+from policies.serve import DEFAULT_BATCH_SIZE
+from policies.server import check_access
+from policies.wire import TOKEN_VARIABLE
+
+EXIT_SECONDS = 10
+
+
+class ServerProcess:
+    """A warmed-up server on a free port. It ends with `close()` or with this process, however that ends.
+
+    `start_timeout` (seconds) bounds the start and each swap; past it the server is stopped and
+    TimeoutError raised. The server's output is appended to `log`.
+    """
+
+    def __init__(
+        self,
+        python: str,
+        checkpoint: Path,
+        task: str,
+        *,
+        host: str = "127.0.0.1",
+        token: str | None = None,
+        batch_size: int = DEFAULT_BATCH_SIZE,
+        memory_fraction: float | None = None,
+        start_timeout: float = 900.0,
+        log: Path | None = None,
+    ) -> None:
+        check_access(host, token)
+        interpreter = shutil.which(Path(python).expanduser() if python.startswith("~") else python)
+        if interpreter is None:
+            raise PolicyError(f"{python!r} is not an executable. Name the Python of openpi's environment.")
+        options: dict[str, object] = {"checkpoint": Path(checkpoint).absolute(), "task": task, "host": host}
+        options |= {"port": 0, "batch-size": batch_size, "memory-fraction": memory_fraction}
+        flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
+
+        self._timeout = start_timeout
+        self._swapping = threading.Lock()
+        self._reports: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+        self._log = _open_log(log)
+        self._log_start = self._log.tell()
+        # The folder that holds `policies` may be a site-packages, whose NumPy would shadow openpi's.
+        with tempfile.TemporaryDirectory(prefix="pace-server-") as import_root:
+            Path(import_root, "policies").symlink_to(Path(__file__).resolve().parent)
+            try:
+                self._process = subprocess.Popen(
+                    [str(interpreter), "-m", "policies.serve", "--managed", *flags],
+                    env=_environment(import_root, token),
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=self._log,
+                    start_new_session=True,  # Ctrl-C is for the parent to handle
+                )
+            except OSError as error:
+                self._log.close()
+                raise PolicyError(f"Cannot run {python}: {error.strerror}.") from error
+            threading.Thread(target=self._read_reports, args=[self._process.stdout], daemon=True).start()
+            port = self._await_report(if_dead=PolicyError)["port"]
+        self.pid = self._process.pid
+        self.url = f"ws://{_reachable(host)}:{port}"
+
+    def load(self, checkpoint: Path, task: str) -> None:
+        """Swap checkpoints without compiling again.
+
+        A faulty checkpoint raises PolicyError and leaves the old one served. A dead server raises
+        ConnectionError.
+        """
+        command = json.dumps({"checkpoint": str(Path(checkpoint).absolute()), "task": task})
+        with self._swapping:
+            if not self.alive():
+                raise ConnectionError("The policy server is no longer running.")
+            assert self._process.stdin is not None
+            with suppress(BrokenPipeError):  # it has just died, which the missing report will show
+                self._process.stdin.write(f"{command}\n".encode())
+                self._process.stdin.flush()
+            self._await_report(if_dead=ConnectionError)
+
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def close(self) -> None:
+        """Stop the server and wait until its memory is free. Calling it again does nothing."""
+        assert self._process.stdin is not None
+        with suppress(BrokenPipeError):
+            self._process.stdin.close()
+        if self.alive():  # it has nothing to save; the group covers an interpreter behind a wrapper
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(EXIT_SECONDS)
+        self._log.close()
+
+    def __enter__(self) -> ServerProcess:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _read_reports(self, pipe: IO[bytes]) -> None:
+        prefix = REPORT_PREFIX.encode()
+        with pipe:
+            for line in pipe:
+                if line.startswith(prefix):
+                    self._reports.put(json.loads(line.removeprefix(prefix)))
+        self._reports.put(None)
+
+    def _await_report(self, if_dead: type[Exception]) -> dict[str, Any]:
+        try:
+            report = self._reports.get(timeout=self._timeout)
+            if report is None or report.get("fatal"):
+                raise if_dead(f"The policy server stopped: {report['error'] if report else self._epitaph()}")
+        except queue.Empty:
+            self.close()
+            raise TimeoutError(f"The policy server was not ready in {self._timeout:g} s.") from None
+        except BaseException:  # also an interrupt, after which reports would be out of step
+            self.close()
+            raise
+        if "error" in report:
+            raise PolicyError(report["error"])
+        return report
+
+    def _epitaph(self) -> str:
+        """The exit status and last line of a server that ended without a report."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(EXIT_SECONDS)
+        self._log.seek(max(self._log.seek(0, os.SEEK_END) - 1000, self._log_start))
+        last_line = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return f"{last_line or 'it gave no reason'} (exit status {self._process.returncode})"
+
+
+def _open_log(path: Path | None) -> IO[bytes]:
+    if path is None:
+        return tempfile.TemporaryFile()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.open("a+b")
+
+
+def _environment(import_root: str, token: str | None) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONHOME"}
+    # PYTHONSAFEPATH keeps the working directory off the import path.
+    return inherited | {"PYTHONPATH": import_root, "PYTHONSAFEPATH": "1", TOKEN_VARIABLE: token or ""}
+
+
+def _reachable(host: str) -> str:
+    """The host as it goes into a URL."""
+    if host in ("", "0.0.0.0", "::"):
+        return socket.gethostname()
+    return f"[{host}]" if ":" in host else host

@@ -1,0 +1,115 @@
+"""π0.5 as the PACE authors configure it for RoboTwin. Imports only in openpi's environment."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import jax
+import numpy as np
+from openpi import transforms
+from openpi.models.pi0_config import Pi0Config
+from openpi.shared import normalize
+from openpi.training.config import DataConfig, LeRobotAlohaDataConfig
+
+from policies.base import ACTION_DIM, PolicyError
+from policies.layout import ASSET_ID, TOKENIZER, Checkpoint
+from policies.network import Network
+from policies.query import Query
+from policies.wire import CAMERA_KEYS
+
+CONFIG = Pi0Config(pi05=True, action_horizon=50)
+DATA = LeRobotAlohaDataConfig(adapt_to_pi=False, use_delta_joint_actions=True)
+
+
+class Pi05:
+    """Turns queries into absolute chunks, through openpi's own transforms. Ready once constructed."""
+
+    def __init__(self, checkpoint: Checkpoint, task: str | None, batch_size: int) -> None:
+        self.batch_size = batch_size
+        self.metadata: dict[str, Any] = {}
+        self._network = Network(CONFIG)
+        self.load(checkpoint, task)
+        black = {key: np.zeros((3, 240, 320), np.uint8) for key in CAMERA_KEYS.values()}
+        self.predict({0: Query(np.zeros(ACTION_DIM), black, prompt="compile", seed=0)})
+
+    def load(self, checkpoint: Checkpoint, task: str | None) -> None:
+        """Swap weights, norm stats and tokenizer together. A PolicyError leaves all three as they were."""
+        checkpoint.check_files()
+        checkpoint.check_norm_stats()
+        digests = checkpoint.digests()
+        data, stats = _data_config(checkpoint), normalize.load(checkpoint.norm_stats.parent)
+        self._network.load(checkpoint.params)
+        self._encode = transforms.compose(
+            [
+                *data.data_transforms.inputs,
+                transforms.Normalize(stats, use_quantiles=data.use_quantile_norm),
+                *data.model_transforms.inputs,
+            ]
+        )
+        self._decode = transforms.compose(
+            [
+                *data.model_transforms.outputs,
+                transforms.Unnormalize(stats, use_quantiles=data.use_quantile_norm),
+                *data.data_transforms.outputs,
+            ]
+        )
+        self.metadata = {
+            # The keys of the authors' server, so that their client accepts ours.
+            "task": task,
+            "config": f"pi05_robotwin_{task}" if task else "pi05_robotwin",
+            "action_horizon": CONFIG.action_horizon,
+            "action_dim": ACTION_DIM,
+            "action_space": "absolute_joint",
+            "asset_id": ASSET_ID,
+            # Ours.
+            "noise_seeded": True,
+            "checkpoint": digests,
+            "batch_size": self.batch_size,
+            "device": jax.devices()[0].device_kind,
+        }
+
+    def predict(self, queries: Mapping[int, Query]) -> dict[int, np.ndarray]:
+        """Map each occupied slot to its (50, 14) absolute targets."""
+        rows = {
+            slot: self._encode({"state": query.state, "images": query.images, "prompt": query.prompt})
+            for slot, query in queries.items()
+        }
+        padding = next(iter(rows.values()))
+        padded = [rows.get(slot, padding) for slot in range(self.batch_size)]
+        inputs = jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
+        noise = np.zeros((self.batch_size, CONFIG.action_horizon, CONFIG.action_dim), np.float32)
+        for slot, query in queries.items():
+            noise[slot] = np.random.default_rng(query.seed).standard_normal(noise.shape[1:], np.float32)
+
+        actions = self._network.sample(inputs, noise)
+
+        # Row by row: joints are offsets from that row's own state, which openpi rounds to float32.
+        states = inputs["state"].astype(np.float32)
+        return {
+            slot: self._decode({"state": states[slot], "actions": actions[slot].copy()})["actions"]
+            for slot in queries
+        }
+
+
+def _data_config(checkpoint: Checkpoint) -> DataConfig:
+    """openpi reads the tokenizer from its download cache, so lend it one that holds the checkpoint's."""
+    tokenizer = checkpoint.tokenizer
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ):
+        if tokenizer:
+            cached = Path(cache, "big_vision", "paligemma_tokenizer.model")
+            cached.parent.mkdir()
+            shutil.copyfile(tokenizer, cached)
+            os.environ["OPENPI_DATA_HOME"] = cache
+        try:
+            return DATA.create(checkpoint.folder / "assets", CONFIG)
+        except Exception as error:
+            raise PolicyError(
+                f"Cannot load {tokenizer or 'the tokenizer'} ({error!r:.200}). "
+                f"Put PaliGemma's {TOKENIZER} in {checkpoint.folder} or beside it."
+            ) from error

@@ -1,0 +1,137 @@
+"""Serve a π0.5 RoboTwin checkpoint over openpi's protocol, with seeded noise and batching.
+
+Run it with the interpreter of an environment that has openpi.
+"""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from policies.control import Parent
+
+if TYPE_CHECKING:
+    from policies.batching import Batcher
+
+# Everything else is imported on use, so that a bare interpreter can print help and say what it lacks.
+
+DEFAULT_BATCH_SIZE = 4
+MAX_BATCH_SIZE = 64
+
+log = logging.getLogger("policies.serve")
+
+
+def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m policies.serve", description=__doc__)
+    add = parser.add_argument
+    add("--checkpoint", type=Path, required=True, help="folder with params/ and assets/robotwin/")
+    add("--task", help="the task it was trained for; clients of another task then refuse it")
+    add("--host", default="127.0.0.1", help="any address but loopback needs a token in PACE_SERVER_TOKEN")
+    add("--port", type=int, default=8000, help="0 takes a free one (default: %(default)s)")
+    add("--batch-size", type=int, default=DEFAULT_BATCH_SIZE, help="padded size (default: %(default)s)")
+    add("--memory-fraction", type=float, help="share of the GPU to reserve (default: grow as needed)")
+    add("--managed", action="store_true", help=argparse.SUPPRESS)  # see policies.launch
+    arguments = parser.parse_args(argv)
+    if not 1 <= arguments.batch_size <= MAX_BATCH_SIZE:
+        parser.error(f"--batch-size must be from 1 to {MAX_BATCH_SIZE}, not {arguments.batch_size}")
+    if arguments.memory_fraction is not None and not 0 < arguments.memory_fraction <= 1:
+        parser.error(f"--memory-fraction must be above 0 and at most 1, not {arguments.memory_fraction}")
+    return arguments
+
+
+def configure_jax(memory_fraction: float | None) -> None:
+    """Takes effect only before JAX first touches a device."""
+    if memory_fraction is None:  # JAX would reserve 75% of a card that simulators share
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    else:
+        os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"] = str(memory_fraction)
+    # Autotuning picks kernels by timing them, so two starts could round differently.
+    flags = os.environ.get("XLA_FLAGS", "")
+    if "xla_gpu_autotune_level" not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} --xla_gpu_autotune_level=0".strip()
+
+
+def run(arguments: argparse.Namespace, parent: Parent | None) -> None:
+    from policies.batching import Batcher
+    from policies.layout import Checkpoint
+    from policies.server import create_server, listen
+    from policies.wire import TOKEN_VARIABLE
+
+    # The cheap checks come first, since importing openpi and compiling take a while.
+    token = os.environ.get(TOKEN_VARIABLE)
+    listen(arguments.host, arguments.port, token).close()
+    checkpoint = Checkpoint(arguments.checkpoint.expanduser())
+    checkpoint.check_files()
+    checkpoint.check_norm_stats()
+
+    configure_jax(arguments.memory_fraction)
+    from policies.pi05 import Pi05
+
+    log.info("Loading %s and compiling for batches of %d.", checkpoint.folder, arguments.batch_size)
+    batcher = Batcher(Pi05(checkpoint, arguments.task, arguments.batch_size))
+    server = create_server(batcher, arguments.host, arguments.port, token)
+    port = server.socket.getsockname()[1]
+    log.info("Listening on %s, port %d; computing on %s.", arguments.host, port, batcher.metadata["device"])
+    if parent is None:
+        server.serve_forever()
+    else:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        parent.report(port=port)
+        swap_on_command(batcher, parent)
+
+
+def swap_on_command(batcher: Batcher, parent: Parent) -> None:
+    from policies.base import PolicyError
+    from policies.layout import Checkpoint
+
+    while True:
+        command = parent.next_command()
+        try:
+            batcher.load(Checkpoint(Path(command["checkpoint"])), command["task"])
+        except PolicyError as error:  # anything else may have left no weights, and ends the server
+            parent.report(error=str(error))
+        else:
+            log.info("Now serving %s.", command["checkpoint"])
+            parent.report(task=command["task"])
+
+
+def explain(error: Exception) -> str:
+    """One line on why the server stops. Only a surprise earns a traceback."""
+    if isinstance(error, ModuleNotFoundError):
+        return (
+            f"{sys.executable} has no module {error.name!r}. "
+            "The server needs the interpreter of an environment with openpi; see docs/serving.md."
+        )
+    from policies.base import PolicyError
+
+    if isinstance(error, PolicyError):
+        return str(error)
+    log.error("Stopping.", exc_info=error)
+    return f"{error!r:.500}"
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = parse_arguments(argv)
+    parent = Parent() if arguments.managed else None
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    log.setLevel(logging.INFO)
+    try:
+        run(arguments, parent)
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        reason = explain(error)
+        print(f"error: {reason}", file=sys.stderr)
+        if parent:
+            parent.report(error=reason, fatal=True)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    os._exit(main())  # a normal exit would wait for the threads of clients that are still connected

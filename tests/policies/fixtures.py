@@ -1,0 +1,62 @@
+"""Real openpi code with a tiny π0.5. `OPENPI_PYTHON` names its interpreter; without it, tests skip."""
+
+import os
+import shlex
+import subprocess
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from policies.client import OpenPiClient
+
+TINY_PI05 = Path(__file__).with_name("tiny_pi05.py")
+TINY_TASKS = ("click_bell", "place_shoe")
+
+
+@pytest.fixture(scope="session")
+def openpi_python():
+    python = os.environ.get("OPENPI_PYTHON")
+    if not python:
+        pytest.skip("needs OPENPI_PYTHON, the interpreter of an environment with openpi")
+    return python
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoints(openpi_python, tmp_path_factory):
+    """The authors' layout, with other weights for each task. Joints stay within 0.05 rad of the state."""
+    folder = tmp_path_factory.mktemp("checkpoints")
+    subprocess.run([openpi_python, TINY_PI05, "build", folder, *TINY_TASKS], check=True, timeout=600)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_python(openpi_python, tmp_path_factory):
+    """An interpreter under which `-m policies.serve` loads the tiny checkpoints."""
+    script = tmp_path_factory.mktemp("bin") / "python"
+    script.write_text(f'#!/bin/sh\nexec {shlex.join([openpi_python, str(TINY_PI05)])} "$@"\n')
+    script.chmod(0o755)
+    return str(script)
+
+
+@contextmanager
+def run_stock_server(python, checkpoint, noise_seed=None):
+    """Yield the URL of openpi's own server, once it listens."""
+    seeding = [] if noise_seed is None else [str(noise_seed)]
+    with subprocess.Popen(
+        [python, TINY_PI05, "stock", checkpoint, *seeding], stdout=subprocess.PIPE
+    ) as server:
+        try:
+            url = f"ws://127.0.0.1:{int(server.stdout.readline())}"
+            with closing(OpenPiClient(url)) as client:
+                client.metadata()
+            yield url
+        finally:
+            server.kill()
+
+
+@pytest.fixture(scope="session")
+def stock_server(openpi_python, tiny_checkpoints):
+    """The URL of openpi's own server, holding the tiny checkpoint of `click_bell`."""
+    with run_stock_server(openpi_python, tiny_checkpoints / "click_bell") as url:
+        yield url
