@@ -1,0 +1,108 @@
+"""A RoboTwin task behind reset, observe and step."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sapien
+
+from envs.building import build_task, release
+from envs.settings import SimSettings, SimulatorError
+from envs.starter.tasks import object_state
+from envs.stepping import STEPPERS
+
+ACTION_DIM = 14
+MAX_TARGET = 10.0  # rad: the URDF's joint limits
+MAX_JUMP = 2 * np.pi  # rad in one action, which RoboTwin would spend 7 s of simulated time on
+RESETS_PER_CACHE_CLEAR = 5  # as the official evaluator
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    state: np.ndarray
+    """(14,) drive targets, not measured angles, as RoboTwin gives them."""
+    objects: np.ndarray
+    images: dict[str, np.ndarray]
+
+
+class RoboTwinEnv:
+    """Without `render`, it needs no Vulkan and has no cameras; scenes and physics are the same."""
+
+    def __init__(self, settings: SimSettings, task: str, render: bool = False) -> None:
+        self.settings, self.name, self.render = settings, task, render
+        self.task: Any = None
+        self.steps = 0
+        self.termination: str | None = None
+        """None until the episode ends; then `success`, `step_limit` or `invalid_action`."""
+        self._resets = 0
+        self._stepper: Any = None
+        self._video_camera: Any = None
+
+    def reset(self, seed: int) -> None:
+        self.close()
+        self._resets += 1
+        if self.render and self._resets % RESETS_PER_CACHE_CLEAR == 0:
+            sapien.render.clear_cache()
+        self.task = build_task(self.settings, self.name, seed, render=self.render)
+        self._stepper = STEPPERS[self.settings.stepping](self.task)
+        self.steps, self.termination = 0, None
+
+    def observe(self, cameras: Sequence[str] = ()) -> Snapshot:
+        """Read the state, and render `cameras` and no others, as (height, width, 3) uint8 RGB."""
+        if cameras:
+            self.task._update_render()
+        images = {name: _picture(self._camera(name)) for name in cameras}
+        return Snapshot(joint_state(self.task), object_state(self.task), images)
+
+    def step(self, action: np.ndarray) -> None:
+        """Move to (14,) absolute targets, laid out as the state."""
+        if self.task is None or self.termination is not None:
+            raise RuntimeError("no episode is under way; call reset")
+        action = np.asarray(action, dtype=np.float64)
+        if action.shape != (ACTION_DIM,):
+            raise ValueError(f"an action has shape ({ACTION_DIM},), not {action.shape}")
+        if not (np.abs(action) <= MAX_TARGET).all() or np.abs(action - joint_state(self.task)).max() > MAX_JUMP:
+            self.termination = "invalid_action"
+            return
+        self.steps += 1
+        if self._stepper.step(action):
+            self.termination = "success"
+        elif self.steps >= self.task.step_lim:
+            self.termination = "step_limit"
+
+    def video_frame(self) -> np.ndarray:
+        """Render the head camera's view through a camera of its own, drawing no random number."""
+        if self._video_camera is None:
+            head = self._camera("head_camera")
+            self._video_camera = self.task.scene.add_camera("video", head.width, head.height, head.fovy, 0.1, 100)
+            self._video_camera.entity.set_pose(head.entity.get_pose())
+        self.task.scene.update_render()
+        return _picture(self._video_camera)
+
+    def close(self) -> None:
+        if self.task is not None:
+            release(self.task)
+        self.task = self._stepper = self._video_camera = None
+
+    def _camera(self, name: str) -> Any:
+        if not self.render:
+            raise SimulatorError("this environment was made without a renderer, so it has no cameras")
+        rig = self.task.cameras
+        cameras = dict(zip(rig.static_camera_name, rig.static_camera_list, strict=True))
+        if rig.collect_wrist_camera:
+            cameras |= {"left_camera": rig.left_camera, "right_camera": rig.right_camera}
+        if name not in cameras:
+            raise SimulatorError(f"the policy reads camera {name!r}; this task config has {', '.join(cameras)}")
+        return cameras[name]
+
+
+def joint_state(task: Any) -> np.ndarray:
+    return np.array(task.robot.get_left_arm_jointState() + task.robot.get_right_arm_jointState())
+
+
+def _picture(camera: Any) -> np.ndarray:
+    camera.take_picture()
+    return (camera.get_picture("Color")[:, :, :3] * 255).clip(0, 255).astype(np.uint8)

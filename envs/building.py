@@ -1,0 +1,64 @@
+"""Set up one of RoboTwin's own task classes on one seed."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager, ExitStack
+from copy import deepcopy
+from functools import cache
+from typing import Any
+
+from envs.patches import planners, rendering, shortcuts, tasks
+from envs.settings import SimSettings, SimulatorError
+from envs.source import Source
+
+
+def build_task(settings: SimSettings, name: str, seed: int, *, render: bool = False, expert: bool = False) -> Any:
+    """Return a new task object with its scene settled. `expert` prepares it for `play_once`, not for a policy."""
+    source, shared = _load(settings)
+    options = deepcopy(shared)  # upstream writes into it
+    module = source.module(name)
+    task = getattr(module, name)()
+    with ExitStack() as stack:
+        stack.enter_context(rendering.renderer(settings.shader) if render else rendering.no_renderer())
+        stack.enter_context(_planners(settings, source, expert))
+        stack.enter_context(tasks.official_scene(module, task, runtime=source.kind == "runtime"))
+        if settings.stepping == "fast" and not expert:
+            stack.enter_context(shortcuts.fast_scene(task, options["left_embodiment_config"]))
+        task.setup_demo(task_name=name, seed=seed, now_ep_num=0, is_test=True, **options)
+    if not expert:
+        tasks.recover_expert_state(task)
+    return task
+
+
+def release(task: Any) -> None:
+    """Free a task's scene now. It refers to itself, so it would otherwise wait for the garbage collector."""
+    vars(task).clear()
+
+
+def _planners(settings: SimSettings, source: Source, expert: bool) -> AbstractContextManager[None]:
+    robot = source.module("robot.robot")
+    if not expert or settings.expert == "cpu":
+        return planners.cpu_planners(robot, with_mplib=not expert and settings.stepping == "upstream")
+    if robot.CuroboPlanner is None:
+        raise SimulatorError(
+            "RoboTwin's expert needs cuRobo (v0.7.8), which failed to import: install it, "
+            "or pass scenes.file=expert_scenes.json, or robotwin.expert=cpu"
+        )
+    return planners.reused_curobo(robot)
+
+
+@cache
+def _load(settings: SimSettings) -> tuple[Source, dict[str, Any]]:
+    """Assemble the options as the official evaluator does. `eval_mode` brings its step limits and textures."""
+    source = Source.find(settings)
+    folder, embodiment = source.embodiment(settings.task_config)
+    options = source.config(settings.task_config) | {
+        "task_config": settings.task_config,
+        "eval_mode": True,
+        "render_freq": 0,
+        "save_data": False,
+        "dual_arm_embodied": True,
+    }
+    for arm in ("left", "right"):
+        options |= {f"{arm}_robot_file": str(folder), f"{arm}_embodiment_config": embodiment}
+    return source, options

@@ -1,0 +1,41 @@
+"""Run RoboTwin's own expert on a seed: to screen the scene, and to record a demonstration."""
+
+from __future__ import annotations
+
+import traceback
+
+import numpy as np
+
+from envs.adapter import joint_state
+from envs.building import build_task, release
+from envs.scenes import Attempt
+from envs.settings import SimSettings, SimulatorError
+from envs.starter.tasks import object_state
+
+
+def attempt(settings: SimSettings, name: str, seed: int, record: bool = False) -> Attempt:
+    """Accept the seed if the expert's plans and the task's success check both hold, as the official evaluator."""
+    task = None
+    frames: list[tuple[np.ndarray, np.ndarray]] = []
+    try:
+        task = build_task(settings, name, seed, expert=True)
+        if record:  # upstream calls this whenever it would save a frame
+            task._take_picture = lambda: frames.append((joint_state(task), object_state(task)))
+        info = task.play_once()
+        # Checked before the scene is closed: the PyPI runtime's `close_env` discards what the check reads.
+        if not (task.plan_success and task.check_success()):
+            return Attempt(seed, skipped="expert_failed")
+        placeholders = {key: str(value) for key, value in info["info"].items()}
+        states, objects = (np.array([frame[part] for frame in frames]) for part in (0, 1))
+        return Attempt(seed, placeholders, states=states, objects=objects)
+    except (SimulatorError, ImportError, MemoryError):
+        raise  # these say nothing about the seed
+    except Exception as error:
+        if type(error).__name__ == "UnStableError":
+            return Attempt(seed, skipped="unstable")
+        if "CUDA" in str(error):
+            raise
+        return Attempt(seed, skipped="expert_error", error=traceback.format_exc())
+    finally:
+        if task is not None:
+            release(task)

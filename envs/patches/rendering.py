@@ -1,0 +1,101 @@
+"""RoboTwin always builds a ray-traced scene on whichever GPU SAPIEN finds first. These patches choose."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest.mock import patch
+
+import sapien
+import sapien.core
+from sapien.wrapper import urdf_loader
+from sapien.wrapper.actor_builder import ActorBuilder
+
+SHADER_SETTERS = (
+    "set_camera_shader_dir",
+    "set_ray_tracing_samples_per_pixel",
+    "set_ray_tracing_path_depth",
+    "set_ray_tracing_denoiser",
+)
+RENDER_CLASSES = (
+    "RenderMaterial",
+    "RenderTexture2D",
+    "RenderBodyComponent",
+    "RenderShapeBox",
+    "RenderShapeSphere",
+    "RenderShapeCylinder",
+)
+
+
+class Inert:
+    """Stands in for anything that only the renderer would read."""
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        pass
+
+    def __call__(self, *args: object, **kwargs: object) -> Inert:
+        return self
+
+    def __getattr__(self, name: str) -> Inert:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+
+class PhysicsOnlyScene(sapien.Scene):
+    # Cameras are made inert, not dropped: placing each one draws from the generator that then places the objects.
+    add_camera = add_point_light = add_directional_light = set_ambient_light = update_render = Inert()
+    ambient_light = (0.5, 0.5, 0.5)
+
+
+@contextmanager
+def no_renderer() -> Iterator[None]:
+    """Build scenes without Vulkan, with the same objects and physics."""
+    add_component = sapien.Entity.add_component
+
+    def add_unless_inert(entity: Any, component: Any) -> Any:
+        return entity if isinstance(component, Inert) else add_component(entity, component)
+
+    with ExitStack() as stack:
+        stack.enter_context(_scenes_from(lambda: PhysicsOnlyScene([sapien.physx.PhysxCpuSystem()])))
+        inert = dict.fromkeys((*SHADER_SETTERS, *RENDER_CLASSES, "set_global_config"), Inert)
+        for module in (sapien.render, sapien.pysapien.render):
+            stack.enter_context(patch.multiple(module, **inert))
+        stack.enter_context(patch.multiple(urdf_loader, RenderMaterial=Inert, RenderTexture2D=Inert))
+        stack.enter_context(patch.object(ActorBuilder, "build_render_component", Inert()))
+        stack.enter_context(patch.object(sapien.Entity, "add_component", add_unless_inert))
+        yield
+
+
+@contextmanager
+def renderer(shader: str) -> Iterator[None]:
+    """Build scenes that render on `render_device()`. Software Vulkan cannot ray-trace, and needs `default`."""
+
+    def scene() -> Any:
+        return sapien.Scene([sapien.physx.PhysxCpuSystem(), sapien.render.RenderSystem(render_device())])
+
+    with ExitStack() as stack:
+        stack.enter_context(_scenes_from(scene))
+        if shader != "rt":
+            sapien.render.set_camera_shader_dir(shader)
+            stack.enter_context(patch.multiple(sapien.render, **dict.fromkeys(SHADER_SETTERS, Inert)))
+        yield
+
+
+def render_device() -> Any:
+    """Return the card that this process was given, if any. Vulkan itself ignores CUDA_VISIBLE_DEVICES."""
+    return sapien.Device("cuda:0") if os.environ.get("CUDA_VISIBLE_DEVICES") else None
+
+
+@contextmanager
+def _scenes_from(factory: Any) -> Iterator[None]:
+    class Engine(Inert):
+        def create_scene(self, config: Any) -> Any:
+            sapien.physx.set_scene_config(config)
+            return factory()
+
+    # `SapienRenderer` is obsolete, and would claim the default card before the scene names its own.
+    with patch.multiple(sapien.core, Engine=Engine, SapienRenderer=Inert):
+        yield

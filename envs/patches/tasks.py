@@ -1,0 +1,53 @@
+"""Make each task the official one, on any filesystem, with no expert run beforehand."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from types import ModuleType, SimpleNamespace
+from typing import Any
+from unittest.mock import patch
+
+from envs.patches.rendering import Inert
+
+READS_EXPERT_STATE = ("open_laptop", "place_object_scale", "put_object_cabinet")
+
+
+@contextmanager
+def official_scene(module: ModuleType, task: Any, runtime: bool) -> Iterator[None]:
+    """Hold while `task`, an instance of the class in `module`, is being set up."""
+    name = type(task).__name__
+    with ExitStack() as stack:
+        if getattr(module, "glob", None) is glob:
+            # Five tasks draw a model from a directory listing, whose order is the filesystem's.
+            listing = SimpleNamespace(glob=lambda pattern: sorted(glob.glob(pattern)))  # noqa: PTH207
+            stack.enter_context(patch.object(module, "glob", listing))
+        if runtime and name == "place_fan":
+            # The runtime passes arguments to a reward class that takes none. We never read rewards.
+            stack.enter_context(patch.object(module, "Reward", Inert))
+        if runtime and name == "place_empty_cup":
+            stack.enter_context(patch.object(module, "create_actor", _with_fixed_coaster(module.create_actor, task)))
+        yield
+
+
+def _with_fixed_coaster(create_actor: Any, task: Any) -> Any:
+    """The official coaster is static and follows the table's height. The runtime's is neither."""
+
+    def create(scene: Any, **options: Any) -> Any:
+        if options["modelname"] == "019_coaster":
+            return create_actor(task, **options, is_static=True)
+        return create_actor(scene, **options)
+
+    return create
+
+
+class _FirstMotionError(Exception):
+    pass
+
+
+def recover_expert_state(task: Any) -> None:
+    """Three success checks read what the expert noted before its first move. Run it just that far."""
+    if type(task).__name__ in READS_EXPERT_STATE:
+        with patch.object(task, "grasp_actor", side_effect=_FirstMotionError), suppress(_FirstMotionError):
+            task.play_once()

@@ -1,0 +1,22 @@
+"""Which RoboTwin to run, and how. Importing this loads no simulator."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+class SimulatorError(RuntimeError):
+    """The simulator is set up wrongly, so trying again cannot help. The message says how to mend it."""
+
+
+@dataclass(frozen=True)
+class SimSettings:
+    root: str
+    """An official checkout, or any folder that holds `assets/`."""
+    source: Literal["auto", "checkout", "runtime"] = "auto"
+    task_config: str = "demo_clean"
+    instruction_type: Literal["unseen", "seen"] = "unseen"
+    stepping: Literal["exact", "fast", "upstream"] = "exact"
+    shader: Literal["rt", "default"] = "rt"
+    expert: Literal["curobo", "cpu"] = "curobo"

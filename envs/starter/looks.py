@@ -1,0 +1,101 @@
+"""What each stand-in looks like: coloured parts in a unit cube that stands on y = 0, its length along z."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Colour = tuple[int, int, int]
+WHITE, BLACK, STEEL, GOLD = (235, 235, 230), (25, 25, 30), (170, 175, 185), (215, 170, 60)
+RED, BLUE, GREEN, YELLOW = (200, 40, 40), (40, 80, 190), (40, 150, 70), (240, 205, 40)
+WOOD, CRUST, BROWN, PINK = (205, 160, 105), (190, 125, 55), (90, 55, 35), (240, 160, 185)
+PAINTS = (RED, BLUE, GREEN, BLACK, YELLOW, BROWN)
+
+
+@dataclass(frozen=True)
+class Part:
+    shape: Literal["box", "ball", "rod_x", "rod_y", "rod_z"]
+    centre: tuple[float, float, float]
+    size: tuple[float, float, float]
+    colour: Colour | None = None
+    """None takes the variant's paint."""
+
+
+Look = tuple[Part, ...]
+
+
+def _carton(body: Colour, label: Colour) -> Look:
+    return (
+        Part("box", (0, 0.49, 0), (0.98, 0.98, 0.98), body),
+        Part("box", (0, 0.45, 0), (1, 0.35, 1), label),
+        Part("rod_y", (0, 0.98, 0), (0.5, 0.04, 0.5), label),
+    )
+
+
+SHOE = (
+    Part("box", (0, 0.08, -0.1), (0.95, 0.16, 0.8), WHITE),
+    Part("rod_y", (0, 0.08, 0.3), (0.95, 0.16, 0.4), WHITE),
+    Part("ball", (0, 0.25, 0.12), (0.95, 0.5, 0.74)),
+    Part("ball", (0, 0.42, -0.05), (0.88, 0.8, 0.55)),
+    Part("rod_y", (0, 0.55, -0.28), (0.9, 0.86, 0.42)),
+    Part("rod_y", (0, 0.98, -0.28), (0.68, 0.04, 0.32), STEEL),
+    *(Part("rod_x", (0, y, z), (0.5, 0.05, 0.025), WHITE) for y, z in ((0.8, 0), (0.74, 0.07), (0.65, 0.14))),
+)
+BELL = (
+    Part("rod_y", (0, 0.08, 0), (1, 0.16, 1), BLACK),
+    Part("ball", (0, 0.4, 0), (0.84, 0.8, 0.84), GOLD),
+    Part("rod_y", (0, 0.85, 0), (0.05, 0.2, 0.05), STEEL),
+    Part("rod_y", (0, 0.96, 0), (0.18, 0.08, 0.18), STEEL),
+)
+ROLLER = (Part("rod_z", (0, 0.5, 0), (1, 1, 0.62), WOOD), Part("rod_z", (0, 0.5, 0), (0.7, 0.7, 1), CRUST))
+BOTTLE = (
+    Part("rod_y", (0, 0.34, 0), (0.98, 0.68, 0.98)),
+    Part("rod_y", (0, 0.38, 0), (1, 0.25, 1), WHITE),
+    Part("ball", (0, 0.68, 0), (0.98, 0.4, 0.98)),
+    Part("rod_y", (0, 0.92, 0), (0.38, 0.16, 0.38), WHITE),
+)
+ALARM_CLOCK = (
+    Part("box", (0, 0.46, 0), (1, 0.92, 0.96)),
+    Part("rod_z", (0, 0.46, 0), (0.55, 0.78, 0.98), WHITE),
+    Part("box", (0, 0.61, 0), (0.02, 0.3, 1), BLACK),
+    Part("box", (0.08, 0.46, 0), (0.16, 0.03, 1), BLACK),
+    Part("box", (0, 0.96, 0), (0.3, 0.08, 0.5), STEEL),
+)
+STAPLER = (
+    Part("box", (0, 0.1, 0), (1, 0.2, 1), BLACK),
+    Part("box", (0, 0.45, -0.4), (0.8, 0.6, 0.2), STEEL),
+    Part("box", (0, 0.62, 0), (0.6, 0.15, 0.92), STEEL),
+    Part("box", (0, 0.85, 0), (1, 0.3, 1)),
+)
+PLAYING_CARDS = (
+    Part("box", (0, 0.48, 0), (1, 0.96, 1), WHITE),
+    Part("box", (0, 0.96, 0), (0.84, 0.04, 0.9)),
+    Part("rod_y", (0, 0.98, 0), (0.4, 0.04, 0.25), WHITE),
+)
+MOUSE = (
+    Part("rod_y", (0, 0.15, 0), (0.95, 0.3, 0.95), BLACK),
+    Part("ball", (0, 0.48, 0), (1, 0.96, 1)),
+    Part("rod_x", (0, 0.8, 0.25), (0.12, 0.4, 0.16), STEEL),
+)
+TOY_CAR = (
+    Part("box", (0, 0.4, 0), (0.88, 0.4, 1)),
+    Part("box", (0, 0.76, -0.05), (0.76, 0.36, 0.5), STEEL),
+    Part("box", (0, 0.96, -0.05), (0.8, 0.08, 0.52)),
+    *(Part("rod_x", (0, 0.22, z), (1, 0.44, 0.22), BLACK) for z in (-0.3, 0.3)),
+)
+_THIRDS = (-0.32, 0, 0.32)
+RUBIKS_CUBE = (
+    Part("box", (0, 0.5, 0), (0.98, 0.98, 0.98), BLACK),
+    *(Part("box", (a, 0.5, b), (0.28, 1, 0.28), YELLOW) for a in _THIRDS for b in _THIRDS),
+    *(Part("box", (0, 0.5 + a, b), (1, 0.28, 0.28), RED) for a in _THIRDS for b in _THIRDS),
+    *(Part("box", (a, 0.5 + b, 0), (0.28, 0.28, 1), BLUE) for a in _THIRDS for b in _THIRDS),
+)
+BREAD = (
+    Part("box", (0, 0.3, 0), (0.9, 0.6, 0.95), WOOD),
+    Part("rod_z", (0, 0.62, 0), (1, 0.72, 1), CRUST),
+    *(Part("rod_x", (0, 0.95, z), (0.5, 0.1, 0.08), WHITE) for z in (-0.25, 0, 0.25)),
+)
+PHONE = (Part("box", (0, 0.48, 0), (1, 0.96, 1), STEEL), Part("box", (0, 0.96, 0), (0.92, 0.08, 0.94), BLACK))
+WOODEN_BLOCK = (Part("box", (0, 0.5, 0), (1, 1, 1), WOOD),)
+SOAP = (Part("rod_y", (0, 0.4, 0), (1, 0.8, 1), PINK), Part("ball", (0, 0.75, 0), (0.95, 0.5, 0.95), PINK))
+TEA_BOX, COFFEE_BOX = _carton(GREEN, WHITE), _carton(BROWN, GOLD)

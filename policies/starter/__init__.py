@@ -1,0 +1,1 @@
+"""The starter policy: a small flow-matching network that predicts chunks from state."""

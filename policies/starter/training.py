@@ -1,0 +1,60 @@
+"""Learn the starter policy from expert demonstrations. On one machine, the same inputs give the same weights."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from policies.base import ACTION_DIM
+from policies.starter.network import CHUNK, FLOW_STEPS, SKETCH, Network
+from policies.starter.recipe import Recipe
+
+BATCH = 128
+LEARNING_RATE = 4e-3
+STATE_NOISE = 0.015  # rad; it teaches the way back to the demonstrated path
+OBJECT_NOISE = 0.002
+MIN_SPREAD = 0.05  # keeps a feature that barely varies from being blown up
+
+
+def train(demonstrations: Sequence[tuple[np.ndarray, np.ndarray]], recipe: Recipe) -> bytes:
+    """Return weights, given each demonstration's (T, 14) states and (T, F) object states."""
+    torch.set_num_threads(1)
+    features, states, ahead = _examples(demonstrations)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(recipe.seed)
+        network = Network(features.shape[1])
+    network.mean, network.spread = features.mean(0), features.std(0).clamp(min=MIN_SPREAD)
+    network.lowest, network.highest = states.amin(0), states.amax(0)
+    network.scale[:] = (states[ahead] - states[:, None]).square().mean(dim=(0, 2)).sqrt().clamp(min=0.05)[:, None]
+    jitter = torch.tensor([STATE_NOISE] * ACTION_DIM + [OBJECT_NOISE] * (features.shape[1] - ACTION_DIM))
+
+    generator = torch.Generator().manual_seed(recipe.seed)
+    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.02, fused=True)
+    for step in range(recipe.train_steps):
+        warm_up, decay = min(1, (step + 1) / 200), min(1, 1.5 * (1 - step / recipe.train_steps))
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * warm_up * decay
+        rows = torch.randint(len(features), (BATCH,), generator=generator)
+        seen = features[rows] + jitter * torch.randn(BATCH, len(jitter), generator=generator)
+        chunk = (states[ahead[rows]] - seen[:, None, :ACTION_DIM]) / network.scale
+        # Only the times that sampling visits, and the earlier ones, where the state must do the work, more often.
+        time = (torch.rand(BATCH, 1, generator=generator).square() * FLOW_STEPS).floor() / FLOW_STEPS
+        noise = torch.randn(chunk[:, SKETCH].shape, generator=generator)
+        loss = (network(seen, noise.lerp(chunk[:, SKETCH], time[..., None]), time) - chunk).abs().mean()
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    return network.to_bytes()
+
+
+def _examples(demonstrations: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[Tensor, Tensor, Tensor]:
+    """Return every frame's features and state, and the rows of the 50 states that follow it."""
+    ahead, start = [], 0
+    for states, _ in demonstrations:
+        following = np.arange(len(states))[:, None] + np.arange(1, CHUNK + 1)
+        ahead.append(start + following.clip(max=len(states) - 1))  # the last state is held
+        start += len(states)
+    features = torch.from_numpy(np.concatenate([np.hstack(pair) for pair in demonstrations])).float()
+    return features, features[:, :ACTION_DIM].contiguous(), torch.from_numpy(np.concatenate(ahead))
