@@ -1,9 +1,11 @@
-"""Forward kinematics from the robot's URDF, for Cartesian speed profiles."""
+"""Forward kinematics from the robot's URDF, through Pinocchio, for Cartesian speed profiles."""
 
 from __future__ import annotations
 
+from xml.etree import ElementTree as xml
+
 import numpy as np
-import yourdfpy
+from sapien.wrapper.pinocchio_model import PinocchioModel
 
 from envs.settings import SimSettings
 from envs.source import Source
@@ -14,12 +16,19 @@ class EndEffectors:
 
     def __init__(self, settings: SimSettings) -> None:
         folder, config = Source.find(settings).embodiment(settings.task_config)
-        self._urdf = yourdfpy.URDF.load(str(folder / config["urdf_path"]), load_meshes=False)
-        self._joints, self._links = config["arm_joints_name"], config["move_group"]
+        urdf = xml.parse(folder / config["urdf_path"]).getroot()
+        names = [joint.get("name") for joint in urdf.findall("joint") if joint.get("type") != "fixed"]
+        self._model = PinocchioModel(xml.tostring(urdf, encoding="unicode"), [0, 0, -9.81])
+        self._model.set_joint_order(names)
+        self._model.set_link_order(config["move_group"])
+        self._columns = [list(map(names.index, arm)) for arm in config["arm_joints_name"]]
+        self._joints = len(names)
 
     def __call__(self, arm: int, angles: np.ndarray) -> np.ndarray:
-        return np.array([self._position(arm, row) for row in angles])
-
-    def _position(self, arm: int, angles: np.ndarray) -> np.ndarray:
-        self._urdf.update_cfg(dict(zip(self._joints[arm], angles, strict=True)))
-        return self._urdf.get_transform(self._links[arm])[:3, 3]
+        configurations = np.zeros((len(angles), self._joints))
+        configurations[:, self._columns[arm]] = angles
+        positions = np.empty((len(angles), 3))
+        for position, configuration in zip(positions, configurations, strict=True):
+            self._model.compute_forward_kinematics(configuration)
+            position[:] = self._model.get_link_pose(arm).p
+        return positions

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import math
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -54,9 +55,7 @@ def exact(start: np.ndarray, end: np.ndarray) -> Move:
 
 def _squared_path_speeds(path: toppra.SplineInterpolator) -> list[float] | None:
     """Run TOPP-RA's backward and forward passes. Return None wherever toppra's own recovery would start."""
-    limit = np.ones(path.dof)
-    constraints = [toppra.constraint.JointVelocityConstraint(limit), toppra.constraint.JointAccelerationConstraint(limit)]
-    solve = seidelWrapper(constraints, path, _GRID, solve_lp1d=True).solve_stagewise_optim
+    solve = seidelWrapper(_limits(path.dof), path, _GRID, solve_lp1d=True).solve_stagewise_optim
     fastest, slowest, onward = np.array([1e-9, -1.0]), np.array([-1e-9, 1.0]), np.array([-2 / _STAGES, -1.0])
     low = high = 0.0
     reachable = []
@@ -77,6 +76,13 @@ def _squared_path_speeds(path: toppra.SplineInterpolator) -> list[float] | None:
             return None
         squared.append(min(high, max(low, following - 1e-8, 0.9999 * following)))
     return squared if min(squared[1:-1]) > 0 else None
+
+
+@cache
+def _limits(joints: int) -> list[toppra.constraint.Constraint]:
+    """Built once, because their constructors spend milliseconds on formatting text."""
+    kinds = toppra.constraint.JointVelocityConstraint, toppra.constraint.JointAccelerationConstraint
+    return [kind(np.ones(joints)) for kind in kinds]
 
 
 def trapezoid(start: np.ndarray, end: np.ndarray) -> Move:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,10 @@ from envs import retiming
 
 UNPLANNED_TICKS = 50  # how long upstream waits on an arm that has no plan
 GRIPPER_OPENING = 0.1  # at most, a tick
-STRIDE = 3  # ticks that fast stepping takes at once
+# Fast stepping's ticks to a PhysX step, and the solver's iterations in it. Upstream's are 1 and 10.
+IN_THE_OPEN, TOUCHING, GRIPPING = (16, 10), (6, 24), (3, 24)
+TICKS_BETWEEN_LOOKS = 48
+GRIPPER_AT_REST = 0.02  # of its travel, in one action
 
 
 class _Arm:
@@ -20,11 +25,14 @@ class _Arm:
     def __init__(self, robot: Any, side: str) -> None:
         self._robot, self._opening = robot, f"{side}_gripper_val"
         self._joints = getattr(robot, f"{side}_arm_joints")
-        self._fingers = getattr(robot, f"{side}_gripper")  # (joint, multiplier, offset), the leading one first
+        self._fingers = getattr(
+            robot, f"{side}_gripper"
+        )  # (joint, multiplier, offset), the leading one first
         self._closed, self._open = getattr(robot, f"{side}_gripper_scale")
         drives = [*(finger for finger, _, _ in self._fingers), *self._joints]
         self._setters = [joint.set_drive_target for joint in drives]
         self._setters += [joint.set_drive_velocity_target for joint in drives]
+        self._last: list[float] = []
         self.width = len(self._joints) + 1
 
     def plan(self, target: np.ndarray, retime: Callable[..., retiming.Move]) -> np.ndarray:
@@ -34,11 +42,16 @@ class _Arm:
         if not len(position):  # the drives keep what they were last told
             held = [joint.get_drive_velocity_target()[0] for joint in self._joints]
             position, velocity = np.tile(start, (UNPLANNED_TICKS, 1)), np.tile(held, (UNPLANNED_TICKS, 1))
-        opening = np.linspace(getattr(self._robot, self._opening), target[-1], len(position) + 1)[1:].clip(0, 1)
+        opening = np.linspace(getattr(self._robot, self._opening), target[-1], len(position) + 1)[1:].clip(
+            0, 1
+        )
         fingers, finger_velocities = self._finger_drives(opening)
         return np.column_stack([*fingers, position, *finger_velocities, velocity, opening])
 
     def command(self, row: list[float]) -> None:
+        if row is self._last:
+            return
+        self._last = row
         for setter, value in zip(self._setters, row, strict=False):
             setter(value)
         setattr(self._robot, self._opening, row[-1])
@@ -84,16 +97,10 @@ class ExactStepper(Stepper):
     def step(self, action: np.ndarray) -> bool:
         left, right = (rows.tolist() for rows in self._plan(action, retiming.exact))
         task, body = self._task, self._task.robot.left_entity
-        done_left = done_right = 0
-        while done_left < len(left) or done_right < len(right):
+        for left_row, right_row in _interleave(len(left), len(right)).tolist():
             body.set_qf(body.compute_passive_force(True, True))
-            # Whichever arm is behind, as a share of its move, advances.
-            if done_left < len(left) and done_left / len(left) <= done_right / len(right):
-                self._left.command(left[done_left])
-                done_left += 1
-            if done_right < len(right) and done_right / len(right) <= done_left / len(left):
-                self._right.command(right[done_right])
-                done_right += 1
+            self._left.command(left[left_row])
+            self._right.command(right[right_row])
             task.scene.step()
             if task.crazy_random_light:  # each sync redraws the lights
                 task._update_render()
@@ -101,45 +108,74 @@ class ExactStepper(Stepper):
                 return True
         return False
 
-    def _plan(self, action: np.ndarray, retime: Callable[..., retiming.Move]) -> tuple[np.ndarray, np.ndarray]:
+    def _plan(
+        self, action: np.ndarray, retime: Callable[..., retiming.Move]
+    ) -> tuple[np.ndarray, np.ndarray]:
         split = self._left.width
         return self._left.plan(action[:split], retime), self._right.plan(action[split:], retime)
 
 
 class FastStepper(ExactStepper):
-    """Times moves in closed form, and gives PhysX `STRIDE` ticks at once with their mean commands."""
+    """Times moves in closed form, and gives PhysX several ticks at once, with their mean commands.
+
+    Arms in the open follow their targets at any stride. Contacts are what need short steps.
+    """
 
     def __init__(self, task: Any) -> None:
         super().__init__(task)
-        body = task.robot.left_entity
-        # Upstream cancels gravity with joint forces. Coriolis forces, which it also cancels, are tiny here.
-        body.set_qf(np.zeros(body.dof))
-        for link in body.get_links():
-            link.disable_gravity = True
+        self._body = task.robot.left_entity
+        self._links = set(self._body.get_links())
 
     def step(self, action: np.ndarray) -> bool:
         plans = self._plan(action, retiming.trapezoid)
-        ticks = max(map(len, plans))
-        steps = -(-ticks // STRIDE)
-        left, right = (_coarsen(rows, ticks, steps) for rows in plans)
-        task = self._task
-        task.scene.set_timestep(ticks * retiming.TICK / steps)
-        for left_row, right_row in zip(left, right, strict=True):
-            self._left.command(left_row)
-            self._right.command(right_row)
-            task.scene.step()
-            if task.check_success():
-                return True
+        gripping = any(abs(rows[-1, -1] - rows[0, -1]) > GRIPPER_AT_REST for rows in plans)
+        order = _interleave(*map(len, plans))
+        commands = np.hstack([plans[0][order[:, 0]], plans[1][order[:, 1]]])
+        split, task = plans[0].shape[1], self._task
+        for start, end in pairwise(_edges(len(order), TICKS_BETWEEN_LOOKS)):
+            stride, self._body.solver_position_iterations = self._gait(gripping)
+            edges = _edges(end - start, stride)
+            task.scene.set_timestep((end - start) * retiming.TICK / (len(edges) - 1))
+            for row in (np.add.reduceat(commands[start:end], edges[:-1]) / np.diff(edges)[:, None]).tolist():
+                self._body.set_qf(self._body.compute_passive_force(True, True))
+                self._left.command(row[:split])
+                self._right.command(row[split:])
+                task.scene.step()
+                if task.check_success():
+                    return True
         self._left.command(plans[0][-1].tolist())
         self._right.command(plans[1][-1].tolist())
         return False
 
+    def _gait(self, gripping: bool) -> tuple[int, int]:
+        """PhysX lists a contact from 2 cm away, which gives warning of a touch."""
+        system = self._task.scene.physx_system
+        if any(len(self._links.intersection(contact.bodies)) == 1 for contact in system.get_contacts()):
+            return GRIPPING if gripping else TOUCHING
+        return IN_THE_OPEN if all(body.is_sleeping for body in system.rigid_dynamic_components) else TOUCHING
 
-def _coarsen(rows: np.ndarray, ticks: int, steps: int) -> list[list[float]]:
-    """Stretch an arm's rows over `ticks`, as upstream does with the quicker arm, and average them into `steps`."""
-    stretched = rows[np.arange(ticks) * len(rows) // ticks]
-    edges = np.arange(steps + 1) * ticks // steps
-    return (np.add.reduceat(stretched, edges[:-1]) / np.diff(edges)[:, None]).tolist()
+
+@lru_cache(maxsize=4096)
+def _interleave(left: int, right: int) -> np.ndarray:
+    """Return (ticks, 2): the row of each arm's plan that holds at each tick.
+
+    Upstream advances whichever arm is behind, as a share of its move, and an arm that waits keeps its velocity.
+    """
+    order = []
+    done_left = done_right = 0
+    while done_left < left or done_right < right:
+        if done_left < left and done_left / left <= done_right / right:
+            done_left += 1
+        if done_right < right and done_right / right <= done_left / left:
+            done_right += 1
+        order.append((done_left - 1, done_right - 1))
+    return np.array(order, dtype=np.int32)
+
+
+def _edges(ticks: int, longest: int) -> list[int]:
+    """Cut `ticks` into the fewest even parts of at most `longest`."""
+    parts = -(-ticks // longest)
+    return [ticks * part // parts for part in range(parts + 1)]
 
 
 STEPPERS = {"upstream": Stepper, "exact": ExactStepper, "fast": FastStepper}

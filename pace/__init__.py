@@ -1,8 +1,23 @@
 """Execution rules for action chunks, on any robot. Importing this loads only NumPy and SciPy."""
 
+from pace.broker import ChunkBroker
 from pace.calibration import Calibration, calibrate
 from pace.executor import Executor, Filter
+from pace.robots import ALOHA, FRANKA, Robot
 from pace.rules import Explanation, FixedHorizon, Rule
 from pace.selection import Pace
 
-__all__ = ["Calibration", "Executor", "Explanation", "Filter", "FixedHorizon", "Pace", "Rule", "calibrate"]
+__all__ = [
+    "ALOHA",
+    "FRANKA",
+    "Calibration",
+    "ChunkBroker",
+    "Executor",
+    "Explanation",
+    "Filter",
+    "FixedHorizon",
+    "Pace",
+    "Robot",
+    "Rule",
+    "calibrate",
+]

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pace.profiles import Arms, ArmsLike, Kinematics, Profiler, finite_number
+from pace.profiles import Arms, ArmsLike, Kinematics, Profiler, finite_number, parse_arms
+from pace.robots import Robot
 
 MIN_FRAMES = 20
+FILE_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -23,11 +27,45 @@ class Calibration:
     demonstrations: int
     percentile: float
     arms: Arms
+    columns: int  # of the demonstrations
     fps: float
     smoothing: bool
     min_distance: int
     space: str  # "joint" or "cartesian"
     scores: tuple[float, ...] = field(repr=False)
+
+    def save(self, path: str | Path) -> None:
+        Path(path).write_text(json.dumps({"format": FILE_FORMAT, **asdict(self)}) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | Path) -> Calibration:
+        try:
+            stored = json.loads(Path(path).read_bytes())
+            if stored["format"] != FILE_FORMAT:
+                raise ValueError(f"it has format {stored['format']!r}, and this release reads {FILE_FORMAT}")
+            values = {name: stored[name] for name in cls.__dataclass_fields__}
+            finite_number("threshold", values["threshold"])
+            return cls(**values | {"arms": parse_arms(values["arms"]), "scores": tuple(values["scores"])})
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(
+                f"{path} is not a file from `python -m pace calibrate --out`: {error!r}"
+            ) from None
+
+    def check(self, robot: Robot, **settings: object) -> None:
+        """Raise ValueError unless the threshold holds for `robot` and for `settings`, named as the fields are."""
+        arms = parse_arms(robot.arms)
+        # A data set's states may keep the same joints in other columns than the policy's actions do.
+        alike = self.columns != robot.columns and list(map(len, self.arms)) == list(map(len, arms))
+        wanted = {"arms": self.arms if alike else arms, "fps": robot.fps, **settings}
+        wrong = [
+            f"{name}={getattr(self, name)}, not {value}"
+            for name, value in wanted.items()
+            if getattr(self, name) != value
+        ]
+        if wrong:
+            raise ValueError(
+                f"the calibration was made with {'; '.join(wrong)}; calibrate again with these settings"
+            )
 
 
 def calibrate(
@@ -44,11 +82,11 @@ def calibrate(
     percentile = finite_number("percentile", percentile, high=100)
     profiler = Profiler.of(arms, fps, smoothing, min_distance, kinematics)
     scores: list[float] = []
-    used = 0
+    used = columns = 0
     for index, demonstration in enumerate(demonstrations):
         speeds = profiler.speeds(demonstration, f"demonstration at index {index}")
         if speeds.shape[1] + 1 >= MIN_FRAMES:
-            used += 1
+            used, columns = used + 1, np.shape(demonstration)[1]
             scores += _segment_scores(speeds, profiler)
     if not used:
         raise ValueError(f"calibration needs a demonstration of at least {MIN_FRAMES} frames, and got none")
@@ -60,6 +98,7 @@ def calibrate(
         demonstrations=used,
         percentile=percentile,
         arms=profiler.arms,
+        columns=columns,
         fps=float(fps),
         smoothing=bool(smoothing),
         min_distance=int(min_distance),

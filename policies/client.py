@@ -43,10 +43,10 @@ IDENTITY_KEYS = (
 class OpenPiClient:
     """Connects on first use, and from then on accepts only the checkpoint it found. Use one per thread.
 
-    `task`, if given, must be the server's, where the server names one. `connect_timeout` bounds the
-    wait for a server and its greeting, `read_timeout` one query; both are in seconds. A lost server
-    raises ConnectionError and a silent one TimeoutError, and the next call connects afresh. Whatever
-    another try cannot mend raises PolicyError.
+    `task`, if given, must be the server's, where the server names one; `expected` is an earlier
+    `describe()` that it must match. `connect_timeout` bounds the wait for a server and its greeting,
+    `read_timeout` one query; both are in seconds. A lost server raises ConnectionError and a silent one
+    TimeoutError, and the next call connects afresh. Whatever another try cannot mend raises PolicyError.
     """
 
     cameras: tuple[str, ...] = CAMERAS
@@ -57,6 +57,7 @@ class OpenPiClient:
         *,
         task: str | None = None,
         token: str | None = None,
+        expected: dict[str, Any] | None = None,
         connect_timeout: float = 60.0,
         read_timeout: float = 300.0,
     ) -> None:
@@ -73,7 +74,7 @@ class OpenPiClient:
         self._connection: ClientConnection | None = None
         self._cleanup = ExitStack()
         self._metadata: dict[str, Any] = {}
-        self._identity: dict[str, Any] | None = None
+        self._identity = expected
 
     def metadata(self) -> dict[str, Any]:
         """The server's greeting."""

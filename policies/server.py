@@ -63,7 +63,7 @@ def _admit(authorization: str | None, connection: ServerConnection, request: Req
 
 
 def _converse(batcher: Batcher, connection: ServerConnection) -> None:
-    """A connection is tied to the checkpoint it was greeted with, so stock clients survive no swap unawares."""
+    """A connection ends with the checkpoint it was greeted with, so even a stock client notices a swap."""
     metadata = batcher.metadata
     with suppress(ConnectionClosed):
         connection.send(wire.pack(metadata))

@@ -62,12 +62,10 @@ class Episode:
     horizons: list[int]
     """As selected, one a query. The episode's end may have cut the last one short."""
     seconds: float
-    ticks: int = 0
-    """Physics steps of 4 ms."""
     smoothness: dict[str, float | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        _check_types(self, episode=int, scene_seed=int, repeat=int, steps=int, ticks=int)
+        _check_types(self, episode=int, scene_seed=int, repeat=int, steps=int)
         _check_types(self, instruction=str, success=bool, horizons=list, smoothness=dict)
         if self.termination not in TERMINATIONS or self.success != (self.termination == "success"):
             raise ValueError(f"termination {self.termination!r} does not go with success={self.success}")

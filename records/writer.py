@@ -19,9 +19,10 @@ class JobBusyError(RecordError):
 class JobWriter:
     """Holds a job's lock and appends its episodes. The lock goes with the process, however that ends."""
 
-    def __init__(self, results_dir: Path, job: Job) -> None:
-        self.folder = results_dir / job.folder_name
-        self.episodes: dict[int, Episode] = {}
+    def __init__(self, folder: Path, job: Job) -> None:
+        self.folder = folder
+        self.scene_seeds: dict[int, int] = {}
+        """Of the stored episodes, by index."""
         self.folder.mkdir(parents=True, exist_ok=True)
         self._file = (self.folder / EPISODES_FILE).open("a+b", buffering=0)
         try:
@@ -33,7 +34,7 @@ class JobWriter:
 
     def append(self, episode: Episode) -> None:
         """Store one episode. It is on disk when this returns; if the disk is full, nothing of it is."""
-        if episode.episode in self.episodes:
+        if episode.episode in self.scene_seeds:
             raise RecordError(f"{self.folder} already holds episode {episode.episode}")
         size = self._file.seek(0, os.SEEK_END)
         rest = episode.to_json().encode()
@@ -44,7 +45,7 @@ class JobWriter:
         except OSError:
             self._file.truncate(size)
             raise
-        self.episodes[episode.episode] = episode
+        self.scene_seeds[episode.episode] = episode.scene_seed
 
     def close(self) -> None:
         self._file.close()
@@ -59,15 +60,19 @@ class JobWriter:
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise JobBusyError(f"another sweep is already running {self.folder}; wait for it or stop it") from None
+            raise JobBusyError(
+                f"another sweep is already running {self.folder}; wait for it or stop it"
+            ) from None
 
     def _resume(self, job: Job) -> None:
         stored = read_job(self.folder) if (self.folder / JOB_FILE).exists() else None
         if stored is not None and stored.id != job.id:
-            raise RecordError(f"the settings in {self.folder / JOB_FILE} were edited; restore or move the job")
+            raise RecordError(
+                f"the settings in {self.folder / JOB_FILE} were edited; restore or move the job"
+            )
         end = 0
         for episode, end in scan_episodes(self.folder / EPISODES_FILE):  # noqa: B007
-            self.episodes[episode.episode] = episode
+            self.scene_seeds[episode.episode] = episode.scene_seed
         if end < self._file.seek(0, os.SEEK_END):
             self._file.truncate(end)  # a torn last line
         if end and os.pread(self._file.fileno(), 1, end - 1) != b"\n":

@@ -41,7 +41,9 @@ def _weld_idle_links(builder: Any, driven: set[str]) -> None:
         if link.parent in in_root and joint.name not in driven:
             in_root[link] = pose = in_root[link.parent] * joint.pose_in_parent * joint.pose_in_child.inv()
             root.visual_records += [replace(shape, pose=pose * shape.pose) for shape in link.visual_records]
-            root.collision_records += [replace(shape, pose=pose * shape.pose) for shape in link.collision_records]
+            root.collision_records += [
+                replace(shape, pose=pose * shape.pose) for shape in link.collision_records
+            ]
             continue
         if link.parent in in_root:
             joint.pose_in_parent = in_root[link.parent] * joint.pose_in_parent

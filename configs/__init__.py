@@ -1,0 +1,1 @@
+"""Hydra's config groups. docs/sweeps.md describes every option."""

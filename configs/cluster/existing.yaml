@@ -1,0 +1,4 @@
+defaults:
+  - local
+
+address: auto

@@ -1,0 +1,42 @@
+defaults:
+  - _self_
+  - task: place_shoe
+  - rule: pace
+  - filter: none
+  - policy: starter
+  - cluster: local
+  - setup: starter
+  - experiment: null
+
+episodes: ${setup.episodes}
+workers: null        # simulators; null fits the machines, and 0 runs in this process
+results_dir: runs
+cache_dir: null      # null is ~/.cache/pace-bench
+dry_run: false
+video: none          # none, failures or all
+save_chunks: false   # true, or how many of a job's first episodes
+
+robotwin:
+  root: null         # an official checkout, or any folder that holds assets/
+  source: auto       # auto, checkout or runtime
+  task_config: demo_clean
+  instruction_type: unseen
+  stepping: exact    # exact, fast or upstream
+  shader: rt         # rt or default
+  expert: curobo     # curobo or cpu
+
+scenes:
+  file: null         # the authors' expert_scenes.json, in place of screening
+  max_skips: 100     # seeds skipped in a row before screening gives up
+
+calibration:
+  demos: null        # demonstrations: a folder for each task, or a single task's own
+  file: null         # written by `python -m pace calibrate --out`
+
+limits:
+  retries: 3
+  episode_seconds: 3600     # a worker that takes longer counts as hung
+  start_seconds: 900        # for a worker or server to find room and start
+  check_seconds: 180        # for a card to render one picture
+  leak_mb: 3000             # growth at which a worker is replaced
+  calls_per_worker: 200     # the bound on GPU memory that leaks unseen

@@ -1,0 +1,3 @@
+runs:
+  - rule=pace
+  - rule=matched episodes=${setup.sweep_episodes}

@@ -1,0 +1,2 @@
+runs:
+  - rule=pace rule.space=joint,cartesian rule.smoothing=true,false

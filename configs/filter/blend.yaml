@@ -1,0 +1,2 @@
+name: blend
+steps: 10

@@ -1,0 +1,3 @@
+# Your own class. Options added as +filter.NAME=VALUE are passed to it.
+_target_: null
+name: null   # null is the class's name

@@ -1,0 +1,2 @@
+name: ensemble
+decay: 0.01

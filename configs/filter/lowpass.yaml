@@ -1,0 +1,2 @@
+name: lowpass
+cutoff: 5.0   # Hz, at the nominal 50

@@ -1,0 +1,8 @@
+# π0.5 servers that the sweep starts, shares and stops.
+name: pi05
+checkpoints: null   # a folder, or a Hugging Face id such as niejunnan25/pi05-robotwin
+python: ${oc.env:OPENPI_PYTHON,null}   # the interpreter of openpi's environment
+servers: null       # null is one a GPU
+gpu_share: 0.6      # of a GPU, for each server; 0 runs on the CPU
+batch_size: 4
+read_timeout: 300

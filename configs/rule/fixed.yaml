@@ -1,0 +1,2 @@
+name: fixed
+horizon: 25

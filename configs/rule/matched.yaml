@@ -1,0 +1,5 @@
+# A constant horizon at the mean of the PACE job with these options.
+defaults:
+  - pace
+
+name: matched

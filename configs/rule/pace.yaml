@@ -1,0 +1,9 @@
+name: pace
+threshold: null    # null calibrates, or takes the published one
+percentile: 5      # ρ
+min_distance: 10   # d_min
+smoothing: true
+space: joint       # joint or cartesian
+max_horizon: 50
+idle_ratio: null   # see pace_active
+floor: null        # see pace_floor

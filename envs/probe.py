@@ -1,0 +1,67 @@
+"""Read pixels back from this process's card, with the settings that episodes will use."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+
+import numpy as np
+
+from envs.quiet import muted
+from envs.settings import SimulatorError
+
+DENOISER_ERROR = re.compile(r"^.*oidn.*(?:error|fail|unsupported).*$", re.IGNORECASE | re.MULTILINE)
+
+
+class DenoiserError(SimulatorError):
+    pass
+
+
+def check_rendering(shader: str) -> str:
+    """Return the name of the device that rendered a red box, or say what is wrong with it."""
+    try:
+        with muted() as output:
+            picture, device = _render_red_box(shader)
+            ctypes.CDLL(None).fflush(None)
+    except RuntimeError as error:
+        raise SimulatorError(
+            f"cannot render with the {shader} shader ({error}). On a GPU, install its Vulkan driver; without one, "
+            "point VK_ICD_FILENAMES at lavapipe and set robotwin.shader=default (docs/paper.md)"
+        ) from None
+    if found := DENOISER_ERROR.search(output.getvalue()):
+        raise DenoiserError(
+            f"the denoiser failed, so the policy would see noisy pictures ({found[0].strip()}). "
+            "SAPIEN bundles OIDN 2.0.1; newer cards need 2.3.3 or later in sapien/oidn_library"
+        )
+    red, green, blue = picture[picture.shape[0] // 2, picture.shape[1] // 2, :3]
+    if not red > 2 * max(green, blue):
+        raise SimulatorError(
+            f"{device} drew a red box as ({red:.2f}, {green:.2f}, {blue:.2f}); check its driver"
+        )
+    return device
+
+
+def _render_red_box(shader: str) -> tuple[np.ndarray, str]:
+    import sapien
+
+    from envs.patches.rendering import render_device
+
+    sapien.render.set_camera_shader_dir(shader)
+    if shader == "rt":  # RoboTwin's settings
+        sapien.render.set_ray_tracing_samples_per_pixel(32)
+        sapien.render.set_ray_tracing_path_depth(8)
+        sapien.render.set_ray_tracing_denoiser("oidn")
+    sapien.render.set_global_config(
+        max_num_materials=50_000, max_num_textures=50_000
+    )  # fixed by the first scene
+    system = sapien.render.RenderSystem(render_device())
+    scene = sapien.Scene([sapien.physx.PhysxCpuSystem(), system])
+    scene.set_ambient_light([0.8, 0.8, 0.8])
+    builder = scene.create_actor_builder()
+    builder.add_box_visual(sapien.Pose([1, 0, 0]), half_size=[0.2] * 3, material=[1, 0, 0])
+    builder.build_static()
+    camera = scene.add_camera("probe", 320, 240, 1.0, 0.1, 10)
+    scene.update_render()
+    camera.take_picture()
+    device = system.device
+    return camera.get_picture("Color"), device.name + (f" at {device.pci_string}" if device.is_cuda() else "")

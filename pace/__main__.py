@@ -1,0 +1,170 @@
+"""Calibrate PACE from demonstrations, or replay a rule over saved chunks. See docs/deployment.md."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import pkgutil
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pace import Calibration, FixedHorizon, Pace, Rule, calibrate
+from pace.demonstrations import find_files, read_demonstrations
+from pace.profiles import Profiler
+from pace.replay import CAVEAT, replay, summarise
+from pace.robots import ROBOTS, Robot
+
+PLOT_TYPES = (".png", ".pdf", ".svg")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        print(arguments.command(arguments))
+    except (ValueError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def _profile(arguments: argparse.Namespace) -> dict[str, Any]:
+    robot = ROBOTS[arguments.robot or "aloha"]
+    return {
+        "arms": arguments.arms or (robot.arms if robot is not ROBOTS["aloha"] else None),
+        "fps": robot.fps if arguments.fps is None else arguments.fps,
+        "smoothing": not arguments.no_smoothing,
+        "min_distance": arguments.min_distance,
+    }
+
+
+def _calibrate(arguments: argparse.Namespace) -> str:
+    out, plot, profile = arguments.out, arguments.plot, _profile(arguments)
+    for option, path, types in ("--out", out, (".json",)), ("--plot", plot, PLOT_TYPES):
+        if path and (path.suffix.lower() not in types or not path.parent.is_dir()):
+            raise ValueError(
+                f"{option} needs a {' or '.join(types)} file in a folder that exists, not {path}"
+            )
+    demonstrations = read_demonstrations(arguments.path, arguments.key, profile["arms"])
+    if arguments.robot == "franka" and not arguments.arms:
+        demonstrations = map(_one_franka, demonstrations)
+    found = calibrate(demonstrations, percentile=arguments.percentile, **profile)
+    if out:
+        found.save(out)
+    if plot:
+        from pace.plots import plot_scores
+
+        plot_scores(found, plot)
+    if arguments.json:
+        return json.dumps({name: value for name, value in asdict(found).items() if name != "scores"})
+    files, arms = find_files(arguments.path), ",".join(f"{arm[0]}:{arm[-1] + 1}" for arm in found.arms)
+    return (
+        f"threshold {found.threshold:.6g} from {found.segments} segments of {found.demonstrations} demonstrations\n"
+        f"({len(files)} {'/'.join(sorted({file.suffix.lower() for file in files}))} file(s), "
+        f"arms {arms}, {found.fps:g} Hz, percentile {found.percentile:g})"
+    )
+
+
+def _one_franka(joints: Any) -> Any:
+    if joints.shape[1] not in (7, 8):
+        raise ValueError(
+            f"a Franka has 7 or 8 columns, and these demonstrations {joints.shape[1]}; pass --arms"
+        )
+    return joints
+
+
+def _rules(arguments: argparse.Namespace) -> dict[str, Rule]:
+    profile = _profile(arguments)
+    thresholds = list(arguments.threshold)
+    if arguments.calibration:
+        calibration, arms = (
+            Calibration.load(arguments.calibration),
+            Profiler.of(**profile, kinematics=None).arms,
+        )
+        robot = Robot(arms, (), ROBOTS[arguments.robot or "aloha"].columns, profile["fps"])
+        calibration.check(
+            robot, space="joint", smoothing=profile["smoothing"], min_distance=profile["min_distance"]
+        )
+        thresholds.append(calibration.threshold)
+    rules: dict[str, Rule] = {f"fixed {horizon}": FixedHorizon(horizon) for horizon in arguments.horizon}
+    rules |= {
+        f"pace {value:.6g}": Pace(value, max_horizon=arguments.max_horizon, **profile) for value in thresholds
+    }
+    if arguments.rule:
+        try:
+            rules[arguments.rule] = pkgutil.resolve_name(arguments.rule)(**json.loads(arguments.options))
+        except (ImportError, AttributeError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"cannot build {arguments.rule} with --options {arguments.options}: {error}"
+            ) from None
+    if not rules:
+        raise ValueError("name a rule with --threshold, --calibration, --horizon or --rule")
+    return rules
+
+
+def _replay(arguments: argparse.Namespace) -> str:
+    found = {name: list(replay(arguments.path, rule)) for name, rule in _rules(arguments).items()}
+    if arguments.json:
+        rules = {
+            name: summarise(made) | {"decisions": list(map(asdict, made))} for name, made in found.items()
+        }
+        return json.dumps({"note": CAVEAT, "rules": rules})
+    lines = []
+    for name, decisions in found.items():
+        summary = summarise(decisions)
+        arms = ", ".join(f"{arm} {count}" for arm, count in summary["decided_by"].items())
+        same = "" if summary["same_as_recorded"] is None else f"; {summary['same_as_recorded']} as recorded"
+        lines.append(
+            f"{name}: mean horizon {summary['mean_horizon']:.1f} over {len(decisions)} chunks; decided by {arms}{same}"
+        )
+        by_file: dict[str, list[str]] = {}
+        for made in decisions:
+            by_file.setdefault(made.file, []).append(
+                f"{made.horizon}" + ("" if made.arm is None else f"(arm {made.arm})")
+            )
+        lines += [
+            f"  {Path(file).stem}: {' '.join(cuts)}" for file, cuts in list(by_file.items())[: arguments.show]
+        ]
+    return "\n".join([*lines, CAVEAT])
+
+
+def _parser() -> argparse.ArgumentParser:
+    shared = argparse.ArgumentParser(add_help=False)
+    add = shared.add_argument
+    add("path", type=Path, metavar="PATH", help="a file or a folder")
+    add("--robot", type=str.lower, choices=ROBOTS, help="take its arms and rate (default: aloha)")
+    add("--arms", help="each arm's joint columns, from 0 and without grippers, as in 0:6,7:13")
+    add("--fps", type=float, help="the nominal action rate (default: the robot's)")
+    add("--no-smoothing", action="store_true", help="use raw speeds")
+    add("--min-distance", type=int, default=10, help="between valleys, in actions (default: 10)")
+    add("--json", action="store_true", help="print JSON")
+    parser = argparse.ArgumentParser(prog="python -m pace", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="{calibrate,replay}")
+
+    command = commands.add_parser("calibrate", parents=[shared], help="find a threshold from demonstrations")
+    command.set_defaults(command=_calibrate)
+    add = command.add_argument
+    add("--key", help="the data set, column or array that holds the joints (default: the joint states)")
+    add("--percentile", type=float, default=5.0, help="of the scores (default: 5)")
+    add("--out", type=Path, metavar="FILE.json", help="write a calibration for the sweep and the wrapper")
+    add("--plot", type=Path, metavar="FILE.png", help="draw the distribution of scores")
+
+    command = commands.add_parser(
+        "replay", parents=[shared], help="see the horizons that rules would choose", epilog=CAVEAT
+    )
+    command.set_defaults(command=_replay)
+    add = command.add_argument
+    add("--threshold", type=float, nargs="+", default=[], help="PACE, at each of these")
+    add("--calibration", type=Path, metavar="FILE.json", help="PACE, at this calibration's threshold")
+    add("--max-horizon", type=int, default=50, help="PACE's (default: 50)")
+    add("--horizon", type=int, nargs="+", default=[], help="fixed horizons")
+    add("--rule", metavar="MODULE.CLASS", help="any other rule, such as pace.rivals.GripperEvents")
+    add("--options", default="{}", metavar="JSON", help="keywords for --rule")
+    add("--show", type=int, default=10, metavar="N", help="episodes whose horizons to list (default: 10)")
+    return parser
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,22 @@
+"""Which columns of an action are what, on robots that people have."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pace.profiles import ALOHA_ARMS, ALOHA_COLUMNS, ALOHA_GRIPPERS, ArmsLike
+
+
+@dataclass(frozen=True)
+class Robot:
+    """Actions are absolute joint targets, `columns` wide, at a nominal `fps`."""
+
+    arms: ArmsLike
+    grippers: tuple[int, ...]
+    columns: int
+    fps: float
+
+
+ALOHA = Robot(ALOHA_ARMS, ALOHA_GRIPPERS, ALOHA_COLUMNS, fps=50.0)
+FRANKA = Robot((tuple(range(7)),), (7,), columns=8, fps=15.0)  # at the DROID data set's rate
+ROBOTS = {"aloha": ALOHA, "franka": FRANKA}

@@ -1,0 +1,1 @@
+"""Plan jobs, roll out their episodes and schedule them on Ray. Start at `sweep`."""

@@ -1,0 +1,95 @@
+"""Start a private Ray on loopback, or join a cluster that is already running."""
+
+from __future__ import annotations
+
+import logging
+import os
+import secrets
+import site
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from runners import reaper
+from runners.specs import UsageError
+
+# Left alone, each library starts a thread a core in every worker.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+OBJECT_STORE_BYTES = 500 * 2**20
+SHORT_PATH = 20  # Ray's sockets lie deep under its folder, and a socket's path has 107 bytes at most
+
+
+@contextmanager
+def loopback_environment() -> Iterator[Path]:
+    """Hold while Ray is imported and started, so that it listens on loopback and contacts nothing outside.
+
+    Yields a private folder for Ray's files. The folder and whatever was started in here end with the
+    context, or with this process if it is killed.
+    """
+    base = tempfile.gettempdir()
+    folder = Path(tempfile.mkdtemp(prefix="pace-", dir=base if len(base) <= SHORT_PATH else "/tmp"))
+    # Without this file in its home, Ray asks the cloud providers' metadata addresses where it is running.
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")
+    command = [sys.executable, reaper.__file__, str(folder)]
+    settings = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or it swaps 127.0.0.1 for the address that reaches 8.8.8.8
+        "RAY_USAGE_STATS_REPORT_URL": "",  # it reports even that reporting is off
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "HOME": str(folder),
+        reaper.MARK: str(folder),
+    }
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True),
+        patch.dict(os.environ, ONE_THREAD | dict(os.environ) | QUIET | settings),
+    ):
+        yield folder
+
+
+@contextmanager
+def connect(address: str | None, at_least_cpus: int | None = None) -> Iterator[dict[str, float]]:
+    """Yield the cluster's resources. A private Ray gets `at_least_cpus`, even on a machine with fewer."""
+    home = str(Path.home())
+    with ExitStack() as stack:
+        folder = stack.enter_context(loopback_environment()) if address is None else None
+        os.environ.update(QUIET)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            import ray
+
+            stack.callback(ray.shutdown)
+            if folder is None:
+                _join(str(address))
+            else:
+                ray.init(
+                    address="local",
+                    num_cpus=at_least_cpus,
+                    include_dashboard=False,
+                    object_store_memory=OBJECT_STORE_BYTES,
+                    log_to_driver=False,
+                    logging_level=logging.ERROR,
+                    _node_ip_address="127.0.0.1",
+                    _temp_dir=str(folder),
+                    _system_config={"task_events_report_interval_ms": 0},  # they would pile up in Ray's store
+                )
+                os.environ["HOME"] = home
+        yield ray.cluster_resources()
+
+
+def _join(address: str) -> None:
+    import ray
+
+    try:
+        if address == "local":
+            raise ValueError("leave cluster.address out to run on this machine")
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+    except Exception as error:  # Ray's own kinds vary by version
+        reason = " ".join(str(error).split())[:300]
+        raise UsageError(f"cannot join the Ray cluster at {address}: {reason}") from None

@@ -1,0 +1,30 @@
+"""Check that a sweep's setup works, step by step and under deadlines. It takes the sweep's options.
+
+python -m runners.doctor setup=paper robotwin.root=DIR policy.checkpoints=DIR
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from runners.cli import run_command, run_interruptibly
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command("doctor", __doc__, _doctor, argv)
+
+
+def _doctor(overrides: list[str]) -> int:
+    # Imported only now that `run_command` has made sure that nothing shadows our packages.
+    from runners import config
+    from runners.examination import Examination
+
+    examination = Examination(config.parse(overrides))
+    run_interruptibly(examination.run())
+    print(f"{examination.failed} check(s) failed." if examination.failed else "All checks passed.")
+    return 1 if examination.failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

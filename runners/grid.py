@@ -1,0 +1,184 @@
+"""Expand a command line, in Hydra's syntax, into one plain config for each point of its grid.
+
+Hydra's own multirun composes every point, one after another. Tasks are the widest axis and differ only in
+name, so they are left out of the composing here.
+"""
+
+from __future__ import annotations
+
+import difflib
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, Override
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from envs.catalog import STEP_LIMITS
+from envs.starter.tasks import TASKS as STARTER_TASKS
+from runners.specs import UsageError
+
+CONFIGS = Path(__file__).resolve().parent.parent / "configs"  # `pkg://configs` can be shadowed
+GROUPS = ("task", "rule", "filter", "setup", "policy", "experiment", "cluster")
+MAX_POINTS = 1000  # for one task
+TASK_MARK = "<task.name>"
+
+Axes = dict[str, list[str]]
+"""Each option, with the overrides that set it to each of its values."""
+
+
+def expand(arguments: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """Yield resolved configs, task by task."""
+    typed = _axes(arguments)
+    tasks = typed.pop("task", None)
+    experiments = [override.partition("=")[2] for override in typed.pop("experiment", [])]
+    try:
+        with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+            points = _compose_all([_runs(name, typed) for name in experiments] or [[typed]], typed)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise UsageError(str(error.__cause__ or error).strip().partition("\n")[0]) from None
+    texts = [json.dumps(point) for point in points]
+    for task in _tasks(tasks, arguments, points[0], everything=bool(experiments)):
+        for text in texts:
+            yield json.loads(text.replace(TASK_MARK, task))
+
+
+@cache
+def choices(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONFIGS / group).glob("*.yaml"))
+
+
+@cache
+def group_config(group: str, name: str) -> dict[str, Any]:
+    return yaml.safe_load((CONFIGS / group / f"{name}.yaml").read_bytes())
+
+
+def unknown(what: str, name: str, valid: Iterable[str]) -> UsageError:
+    valid = sorted(valid)
+    close = difflib.get_close_matches(name.lower(), valid, n=3, cutoff=0.6 if len(valid) <= 15 else 0.3)
+    hint = f"did you mean {' or '.join(close)}?" if close else f"choose from {', '.join(valid)}"
+    return UsageError(f"unknown {what} {name!r}; {hint}")
+
+
+def _axes(arguments: Sequence[str]) -> Axes:
+    axes: Axes = {}
+    for argument in arguments:
+        try:
+            (override,) = OverridesParser.create().parse_overrides([argument])
+        except HydraException:
+            raise UsageError(
+                f"cannot read {argument!r}: write NAME=VALUE, and quote a value with unusual characters "
+                "for Hydra as well as for the shell, as in results_dir='\"my (new) runs\"'"
+            ) from None
+        key = override.key_or_group
+        if override.is_delete() or override.package or key.startswith(("hydra", "task.", "setup.")):
+            raise UsageError(f"{argument!r} cannot be set; `--help` lists the options")
+        prefix = "++" if key not in GROUPS and (override.is_add() or override.is_force_add()) else ""
+        axes[key] = [f"{prefix}{key}={value}" for value in _values(override)]
+        if not axes[key]:
+            raise UsageError(f"{argument!r} selects nothing")
+    return axes
+
+
+def _values(override: Override) -> list[str]:
+    key = override.key_or_group
+    if isinstance(pattern := override.value(), Glob):
+        if key not in GROUPS:
+            raise UsageError(f"glob() chooses among configs, and {key} is none of {', '.join(GROUPS)}")
+        return [name for name in pattern.filter(choices(key)) if name != "custom"]
+    if not override.is_sweep_override():
+        values = [override.get_value_element_as_str()]
+    elif override.is_discrete_sweep():
+        values = [
+            value for value, _ in zip(override.sweep_string_iterator(), range(MAX_POINTS + 1), strict=False)
+        ]
+    else:
+        raise UsageError(f"{key} needs a list or a range(), not an interval")
+    if key in GROUPS:
+        values = ["none" if (key, value) == ("filter", "null") else value.strip("'\"") for value in values]
+        for value in values:
+            if value not in choices(key):
+                raise unknown(key, value, choices(key))
+    return values
+
+
+def _runs(experiment: str, typed: Axes) -> list[Axes]:
+    """Return an experiment's sweeps. What the user typed replaces what they say."""
+    if "rule" in typed:
+        raise UsageError(f"experiment={experiment} chooses its own rules; leave out rule= or experiment=")
+    return [_axes(line.split()) | typed for line in group_config("experiment", experiment)["runs"]]
+
+
+def _compose_all(experiments: list[list[Axes]], typed: Axes) -> list[dict[str, Any]]:
+    """An option goes to the points that have it, so `rule=fixed,pace rule.horizon=5,25` makes three jobs."""
+    sweeps = [axes for runs in experiments for axes in runs]
+    if sum(math.prod(map(len, axes.values())) for axes in sweeps) > MAX_POINTS:
+        raise UsageError(f"the grid has more than the limit of {MAX_POINTS:,} jobs a task; split it")
+    points: dict[tuple[str, ...], None] = {}
+    known: set[str] = set()
+    for axes in sweeps:
+        for groups in product(*(values for key, values in axes.items() if key in GROUPS)):
+            options = set(_leaves(_compose(groups)))
+            options |= {key for key in axes if _may_add(key, axes[key][0], options)}
+            known |= options
+            picks = product(*(values for key, values in axes.items() if key in options))
+            points |= dict.fromkeys(groups + values for values in picks)
+    for key in typed:
+        if key not in known and key not in GROUPS:
+            raise _unknown_option(key, known)
+    return [_compose(overrides) for overrides in points]
+
+
+def _may_add(key: str, override: str, options: set[str]) -> bool:
+    """Only a user's own class takes options that no config lists."""
+    return override.startswith("+") and f"{key.partition('.')[0]}._target_" in options
+
+
+def _unknown_option(key: str, known: set[str]) -> UsageError:
+    group, _, name = key.partition(".")
+    if group in ("rule", "filter", "policy"):
+        if owners := [choice for choice in choices(group) if name in group_config(group, choice)]:
+            return UsageError(f"{key} goes with {' or '.join(f'{group}={owner}' for owner in owners)}")
+        if f"{group}._target_" in known:
+            return UsageError(f"write +{key}=... to pass an option to your own class")
+    return unknown("option", key, [*known, *GROUPS])
+
+
+@cache
+def _compose(overrides: tuple[str, ...]) -> dict[str, Any]:
+    config = compose("config", list(overrides))
+    config.task = {"name": TASK_MARK}
+    plain: Any = OmegaConf.to_container(config, resolve=True)
+    return plain
+
+
+def _leaves(config: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in config.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{name}.")
+        elif prefix not in ("task.", "setup."):
+            yield prefix + name
+
+
+def _tasks(
+    typed: list[str] | None, arguments: Sequence[str], point: dict[str, Any], everything: bool
+) -> list[str]:
+    covered = STARTER_TASKS if "starter" in (point["setup"]["name"], point["policy"]["name"]) else STEP_LIMITS
+    if typed is None:
+        return list(covered) if everything else ["place_shoe"]
+    names = list(dict.fromkeys(override.partition("=")[2] for override in typed))
+    if any(argument.startswith("task=glob(") for argument in arguments):
+        names = [name for name in names if name in covered] or names
+    for name in names:
+        if name not in covered:
+            raise UsageError(f"the starter does not cover {name} yet; it covers {', '.join(covered)}")
+    return names

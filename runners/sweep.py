@@ -1,0 +1,48 @@
+"""Evaluate execution rules on RoboTwin's tasks. The same command again resumes or extends its jobs.
+
+python -m runners.sweep task=place_shoe rule=pace
+python -m runners.sweep -m task=place_shoe,click_bell rule=fixed rule.horizon=5,25,50
+python -m runners.sweep experiment=main_table dry_run=true
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+
+from runners.cli import run_command, run_interruptibly
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command("sweep", __doc__, _sweep, argv)
+
+
+def _sweep(overrides: list[str]) -> int:
+    # Imported only now that `run_command` has made sure that nothing shadows our packages.
+    from runners import checks, config, dry_run, summary
+    from runners.console import Console
+    from runners.driver import Driver
+
+    sweep = config.parse(overrides)
+    checks.check_thresholds(sweep)
+    if sweep.options.dry_run:
+        print(run_interruptibly(dry_run.describe(sweep)))
+        return 0
+    for _, check in checks.requirements(sweep):
+        check()
+    with closing(Console()) as console:
+        driver = Driver(sweep, console)
+        run_interruptibly(driver.run())
+    if text := summary.results(
+        sweep.setup, [job.folder for job in driver.jobs.values()], sweep.options.results_dir
+    ):
+        print(text)
+    if driver.failures:
+        print(summary.failures(driver.failures), file=sys.stderr)
+        print("What failed was not scored. The same command tries it again.", file=sys.stderr)
+    return 1 if driver.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
