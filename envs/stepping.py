@@ -14,7 +14,8 @@ from envs import retiming
 UNPLANNED_TICKS = 50  # how long upstream waits on an arm that has no plan
 GRIPPER_OPENING = 0.1  # at most, a tick
 # Fast stepping's ticks to a PhysX step, and the solver's iterations in it. Upstream's are 1 and 10.
-IN_THE_OPEN, TOUCHING, GRIPPING = (16, 10), (6, 24), (3, 24)
+IN_THE_OPEN, TOUCHING, GRIPPING, BLOCKED = (8, 10), (4, 24), (2, 20), (1, 10)
+BLOCKED_LAG = 0.02  # rad behind its target, at which an arm is pushing against something
 TICKS_BETWEEN_LOOKS = 48
 GRIPPER_AT_REST = 0.02  # of its travel, in one action
 
@@ -25,6 +26,8 @@ class _Arm:
     def __init__(self, robot: Any, side: str) -> None:
         self._robot, self._opening = robot, f"{side}_gripper_val"
         self._joints = getattr(robot, f"{side}_arm_joints")
+        self._body = getattr(robot, f"{side}_entity")
+        self._columns = list(map(self._body.get_active_joints().index, self._joints))
         self._fingers = getattr(
             robot, f"{side}_gripper"
         )  # (joint, multiplier, offset), the leading one first
@@ -55,6 +58,11 @@ class _Arm:
         for setter, value in zip(self._setters, row, strict=False):
             setter(value)
         setattr(self._robot, self._opening, row[-1])
+
+    def lag(self) -> float:
+        """Return how far the joint that is furthest from its target is from it."""
+        targets = [joint.get_drive_target()[0] for joint in self._joints]
+        return float(np.abs(self._body.get_qpos()[self._columns] - targets).max())
 
     def _finger_drives(self, opening: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Upstream reads each tick's drive target back from PhysX, in float32, to work out the next."""
@@ -151,6 +159,8 @@ class FastStepper(ExactStepper):
         """PhysX lists a contact from 2 cm away, which gives warning of a touch."""
         system = self._task.scene.physx_system
         if any(len(self._links.intersection(contact.bodies)) == 1 for contact in system.get_contacts()):
+            if max(self._left.lag(), self._right.lag()) > BLOCKED_LAG:
+                return BLOCKED
             return GRIPPING if gripping else TOUCHING
         return IN_THE_OPEN if all(body.is_sleeping for body in system.rigid_dynamic_components) else TOUCHING
 

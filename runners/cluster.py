@@ -21,7 +21,15 @@ from runners.specs import UsageError
 # Left alone, each library starts a thread a core in every worker.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
-OBJECT_STORE_BYTES = 500 * 2**20
+LOCAL = {
+    "address": "local",  # or it would join whatever cluster is running
+    "_node_ip_address": "127.0.0.1",
+    "include_dashboard": False,
+    "object_store_memory": 500 * 2**20,
+    "log_to_driver": False,
+    "logging_level": logging.ERROR,
+    "_system_config": {"task_events_report_interval_ms": 0},  # they would pile up in Ray's own store
+}
 SHORT_PATH = 20  # Ray's sockets lie deep under its folder, and a socket's path has 107 bytes at most
 
 
@@ -38,7 +46,7 @@ def loopback_environment() -> Iterator[Path]:
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     command = [sys.executable, reaper.__file__, str(folder)]
     settings = {
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or it swaps 127.0.0.1 for the address that reaches 8.8.8.8
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or 127.0.0.1 becomes the address that reaches 8.8.8.8
         "RAY_USAGE_STATS_REPORT_URL": "",  # it reports even that reporting is off
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
@@ -68,17 +76,7 @@ def connect(address: str | None, at_least_cpus: int | None = None) -> Iterator[d
             if folder is None:
                 _join(str(address))
             else:
-                ray.init(
-                    address="local",
-                    num_cpus=at_least_cpus,
-                    include_dashboard=False,
-                    object_store_memory=OBJECT_STORE_BYTES,
-                    log_to_driver=False,
-                    logging_level=logging.ERROR,
-                    _node_ip_address="127.0.0.1",
-                    _temp_dir=str(folder),
-                    _system_config={"task_events_report_interval_ms": 0},  # they would pile up in Ray's store
-                )
+                ray.init(num_cpus=at_least_cpus, _temp_dir=str(folder), **LOCAL)
                 os.environ["HOME"] = home
         yield ray.cluster_resources()
 

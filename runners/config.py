@@ -40,7 +40,17 @@ Spec = TypeVar("Spec")
 
 def parse(arguments: Sequence[str]) -> Sweep:
     configs = list(grid.expand(arguments))
-    for name in ("setup", "workers", "results_dir", "cache_dir", "dry_run", "cluster", "limits"):
+    for name in (
+        "setup",
+        "workers",
+        "results_dir",
+        "cache_dir",
+        "dry_run",
+        "cluster",
+        "limits",
+        "video",
+        "save_chunks",
+    ):
         _refuse_to_sweep(name, [config[name] for config in configs])
     for name in ("root", "source", "shader"):  # each holds for a whole process
         _refuse_to_sweep(f"robotwin.{name}", [config["robotwin"][name] for config in configs])

@@ -23,11 +23,13 @@ def openpi_python():
 
 
 @pytest.fixture(scope="session")
-def tiny_checkpoints(openpi_python, tmp_path_factory):
+def tiny_checkpoints(openpi_python, once):
     """The authors' layout, with other weights for each task. Joints stay within 0.05 rad of the state."""
-    folder = tmp_path_factory.mktemp("checkpoints")
-    subprocess.run([openpi_python, TINY_PI05, "build", folder, *TINY_TASKS], check=True, timeout=600)
-    return folder
+
+    def build(folder):
+        subprocess.run([openpi_python, TINY_PI05, "build", folder, *TINY_TASKS], check=True, timeout=600)
+
+    return once("checkpoints", build)
 
 
 @pytest.fixture(scope="session")

@@ -81,7 +81,7 @@ def build(folder, *tasks):
 
     def save(checkpoint, weights, reach):
         with ocp.PyTreeCheckpointer() as checkpointer:
-            checkpointer.save(checkpoint / "params", {"params": weights})
+            checkpointer.save(checkpoint / "params", {"params": jax.device_put(weights)})
         normalize.save(checkpoint / "assets" / "robotwin", norm_stats(reach))
 
     for index, task in enumerate(tasks):

@@ -1,0 +1,268 @@
+"""The paper's tables and the rivals', each over the tasks that its rules have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis import published, stats
+from analysis.groups import Group
+from analysis.runs import SMOOTHNESS, Run
+from analysis.table import MEAN, Table, percent
+from records import digest
+
+PAPER_RULES = ("fixed_h5", "fixed_h25", "fixed_h50", "pace")
+PAPER_PACE = {"space": "joint", "smoothing": True, "min_distance": 10, "percentile": 5, "max_horizon": 50}
+MAX_MAIN_RULES = 6  # what fits across a page
+MAX_UNSWEPT_TASKS = 6
+PERCENT = "Success in percent, with 95% intervals."
+HORIZONS = (
+    "The selected horizon is the rule's choice, pooled over queries; the executed one is steps over queries. "
+    "Queries are per episode."
+)
+SMOOTHNESS_UNITS = (
+    "Jumps are the mean change of commanded velocity at replanning boundaries and inside chunks (rad/s); "
+    "jerk is in rad/s^3; SPARC nearer 0 is smoother. Time is the action index at a nominal 50 Hz."
+)
+
+
+def summary(runs: Sequence[Run]) -> dict[str, Any]:
+    """Return one rule's row over `runs`, one a task. Each task weighs the same."""
+    return {
+        "episodes": sum(len(run.episodes) for run in runs),
+        **percent(stats.rate([run.successes for run in runs])),
+        **{name: float(np.mean([run.means[name] for run in runs])) for name in runs[0].means},
+        "finished": all(run.finished for run in runs),
+    }
+
+
+def success_table(groups: Iterable[Group]) -> Table:
+    """Return a row a job, with the columns that tell groups apart."""
+    rows = []
+    for group in groups:
+        for run in group.runs:
+            estimate = stats.rate([run.successes]) if len(run.episodes) else stats.Estimate(*[np.nan] * 3)
+            checkpoint = {
+                name: value for name, value in run.settings.items() if name.startswith("checkpoint")
+            }
+            rows.append(
+                {
+                    "task": run.task,
+                    "rule": run.rule,
+                    "episodes": len(run.episodes),
+                    "successes": int(run.episodes["success"].sum()),
+                    **percent(estimate),
+                    "requested": run.requested,
+                    "finished": run.finished,
+                    "setup": run.setup,
+                    "group": group.name,
+                    "policy": run.settings.get("policy.name"),
+                    "stepping": run.settings.get("robotwin.stepping"),
+                    "checkpoint": digest(checkpoint) if checkpoint else None,
+                    "differs": group.differs,
+                }
+            )
+    hidden = ("policy", "stepping", "checkpoint", "differs")
+    return Table("success", "Every job", PERCENT, pd.DataFrame(rows), hidden=hidden)
+
+
+def main_rules(group: Group) -> list[str]:
+    """Return the paper's four rules, or those of them that were run and then the most widely run others."""
+    chosen = [rule for rule in PAPER_RULES if rule in group.by_rule]
+    if len(chosen) < len(PAPER_RULES):
+        widest = max(map(len, group.by_rule.values()))
+        chosen += [rule for rule, runs in group.by_rule.items() if len(runs) == widest and rule not in chosen]
+    return [rule for rule in group.by_rule if rule in chosen[:MAX_MAIN_RULES]]
+
+
+def fixed_runs(group: Group, rules: Iterable[str] | None = None) -> dict[str, list[Run]]:
+    """Return each task's unfiltered fixed horizons, shortest first."""
+    found: dict[str, list[Run]] = {}
+    for rule in group.by_rule if rules is None else rules:
+        for task, run in group.by_rule[rule].items():
+            if run.is_plain("fixed"):
+                found.setdefault(task, []).append(run)
+    return dict(sorted(found.items()))
+
+
+def swept_runs(group: Group) -> dict[str, list[Run]]:
+    """Return `fixed_runs` for the tasks that have more horizons than the main table's three."""
+    return {task: runs for task, runs in fixed_runs(group).items() if len(runs) > 3}
+
+
+def experiment_tables(group: Group) -> list[Table]:
+    """Return every table that the group has the jobs for."""
+    rules = main_rules(group)
+    tasks = sorted({task for rule in rules for task in group.by_rule[rule]})
+    six = published.six_tasks()
+    tables = [
+        _by_task(group, "main", "Success by task", rules, tasks),
+        _by_task(
+            group, "six_tasks", "The paper's six representative tasks", rules, sorted(set(six) & set(tasks))
+        ),
+        _against_published(group, rules),
+        *_costs(group, "cost", "Success, cost and smoothness", rules),
+        _sweeps(group),
+        _matched(group),
+        _variants(group, "ablation", "Profile ablation", ["space", "smoothing"]),
+        _variants(group, "sensitivity", "Sensitivity to d_min and ρ", ["min_distance", "percentile"]),
+        *_costs(group, "rivals", "Rivals and controls", _rival_rules(group)),
+        _jobs(group),
+    ]
+    return [table for table in tables if table is not None]
+
+
+def _over(tasks: Sequence[str]) -> str:
+    if not tasks:
+        return "These rules share no task, so there is no mean."
+    if len(tasks) == 1:
+        return f"The only task that all these rules share is {tasks[0]}."
+    named = f" ({', '.join(tasks)})" if len(tasks) <= 6 else ""
+    return f"Means are over the {len(tasks)} tasks that all these rules share{named}."
+
+
+def _by_task(group: Group, name: str, title: str, rules: list[str], tasks: list[str]) -> Table | None:
+    if not tasks:
+        return None
+    common = [task for task in group.common_tasks(rules) if task in tasks]
+    best = {task: max(group.by_rule[rule][task].successes.mean for rule in rules) for task in common}
+    rows, means = [], []
+    for rule in rules:
+        runs = {task: run for task, run in group.by_rule[rule].items() if task in tasks}
+        wins = {task: int(runs[task].successes.mean == best[task]) for task in common}
+        rows += [
+            {"task": task, "rule": rule, **summary([run]), "wins": wins.get(task)}
+            for task, run in runs.items()
+        ]
+        if common:
+            mean = summary([runs[task] for task in common])
+            means.append({"task": MEAN, "rule": rule, **mean, "wins": sum(wins.values())})
+    sizes = sorted({row["episodes"] for row in rows})
+    size = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
+    note = f"{PERCENT} {size} episodes a cell. {_over(common)} A tie is a win for each rule in it."
+    columns = ["task", "rule", "episodes", "success", "ci_low", "ci_high", "wins", "finished"]
+    return Table(name, title, note, pd.DataFrame(rows + means)[columns].astype({"wins": "Int64"}), wide=True)
+
+
+def _against_published(group: Group, rules: list[str]) -> Table | None:
+    """Set paper-setup results beside the published ones. No other setup is comparable with them."""
+    if group.setup != "paper":
+        return None
+    known = [rule for rule in rules if rule in PAPER_RULES]
+    common = [task for task in group.common_tasks(known) if task in published.tasks()]
+    cells = [(MEAN, rule, [group.by_rule[rule][task] for task in common]) for rule in known if common]
+    cells += [(task, rule, [run]) for rule, runs in group.by_rule.items() for task, run in runs.items()]
+    rows = []
+    for task, rule, runs in cells:
+        rates = [rate for run in runs if (rate := published.success(run.task, rule)) is not None]
+        if rates:
+            rows.append({"task": task, "rule": rule, **summary(runs), "published": float(np.mean(rates))})
+    if not rows:
+        return None
+    frame = pd.DataFrame(rows)[
+        ["task", "rule", "episodes", "success", "ci_low", "ci_high", "finished", "published"]
+    ]
+    note = f"{PERCENT} Published figures are by PACE's authors (arXiv 2606.00537). {_over(common)}"
+    frame["difference"] = frame["success"] - frame["published"]
+    return Table("against_published", "Against the published figures", note, frame)
+
+
+def _means(group: Group, rules: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    tasks = group.common_tasks(rules)
+    rows = [
+        {
+            "rule": rule,
+            "tasks": len(tasks),
+            **(summary([group.by_rule[rule][t] for t in tasks]) if tasks else {}),
+        }
+        for rule in rules
+    ]
+    return pd.DataFrame(rows), tasks
+
+
+def _costs(group: Group, name: str, title: str, rules: list[str]) -> list[Table]:
+    if not rules:
+        return []
+    frame, tasks = _means(group, rules)
+    note = f"{PERCENT} {_over(tasks)} {HORIZONS} {SMOOTHNESS_UNITS}"
+    return [Table(name, title, note, frame, hidden=("tasks", "episodes") if tasks else ())]
+
+
+def _rival_rules(group: Group) -> list[str]:
+    """Return the rules beyond the paper's, and the main ones and `matched` if they cover those tasks."""
+    rivals = group.rules_where(lambda run: not any(map(run.is_plain, ("fixed", "pace", "matched"))))
+    main = main_rules(group)
+    if set(rivals) <= set(main):
+        return []
+    tasks = set(group.common_tasks(rivals))
+    beside = [rule for rule in (*main, "matched") if tasks <= set(group.by_rule.get(rule, ()))]
+    return [rule for rule in group.by_rule if rule in rivals or rule in beside]
+
+
+def _job_rows(runs: Iterable[Run]) -> pd.DataFrame:
+    return pd.DataFrame([{"task": run.task, "rule": run.rule, **summary([run])} for run in runs])
+
+
+def _sweeps(group: Group) -> Table | None:
+    swept = swept_runs(group)
+    if not swept and len(few := fixed_runs(group)) <= MAX_UNSWEPT_TASKS:
+        swept = {task: runs for task, runs in few.items() if len(runs) > 1}
+    if not swept:
+        return None
+    pace = group.by_rule.get("pace", {})
+    runs = [run for task, fixed in swept.items() for run in (*fixed, pace.get(task)) if run]
+    frame = _job_rows(runs).drop(columns=list(SMOOTHNESS))
+    frame.insert(2, "horizon", pd.array([run.settings.get("rule.horizon") for run in runs], dtype="Int64"))
+    return Table("sweeps", "Horizon sweeps", f"{PERCENT} {HORIZONS}", frame, hidden=("horizon",))
+
+
+def _matched(group: Group) -> Table | None:
+    pace = group.by_rule.get("pace", {})
+    matched = [
+        run for run in group.runs if run.is_plain("matched") and run.task in pace and len(run.episodes)
+    ]
+    if not matched:
+        return None
+    runs = sorted(matched + [pace[task] for task in {run.task for run in matched}], key=lambda run: run.task)
+    frame = _job_rows(runs)
+    rules = ["matched", "pace"] if "matched" in group.by_rule else []
+    means, tasks = _means(group, rules)
+    if len(tasks) > 1:
+        frame = pd.concat([frame, means.drop(columns="tasks").assign(task=MEAN)], ignore_index=True)
+    note = f"A constant horizon at PACE's mean on each task. {PERCENT} {_over(tasks)} {HORIZONS}"
+    return Table("matched", "Matched horizon", note, frame.drop(columns=list(SMOOTHNESS)))
+
+
+def _variants(group: Group, name: str, title: str, varied: list[str]) -> Table | None:
+    """Tabulate the PACE jobs that depart from the paper's settings in nothing but `varied`."""
+
+    def belongs(run: Run) -> bool:
+        settings = {key: run.settings.get(f"rule.{key}") for key in PAPER_PACE}
+        return run.is_plain("pace") and all(
+            value is not None if key in varied else value == PAPER_PACE[key]
+            for key, value in settings.items()
+        )
+
+    rules = group.rules_where(belongs)
+    settings = [next(iter(group.by_rule[rule].values())).settings for rule in rules]
+    cells = pd.DataFrame([[found[f"rule.{key}"] for key in varied] for found in settings], columns=varied)
+    if len(cells.drop_duplicates()) < 2:
+        return None
+    means, tasks = _means(group, rules)
+    frame = pd.concat([cells.convert_dtypes(), means.drop(columns=list(SMOOTHNESS), errors="ignore")], axis=1)
+    frame = frame.sort_values([*varied, "rule"], ignore_index=True)
+    if group.setup == "paper" and tasks == published.tasks():
+        rates = published.experiment(name).set_index(varied)["success"].to_dict()
+        frame["published"] = [rates.get(cell, np.nan) for cell in frame[varied].itertuples(index=False)]
+        frame["difference"] = frame["success"] - frame["published"]
+    hidden = ("rule", "tasks", "episodes") if tasks else ()
+    return Table(name, title, f"{PERCENT} {_over(tasks)} {HORIZONS}", frame, hidden=hidden)
+
+
+def _jobs(group: Group) -> Table:
+    frame = _job_rows(run for run in group.runs if len(run.episodes))
+    note = f"{PERCENT} {HORIZONS} {SMOOTHNESS_UNITS}"
+    return Table("jobs", "Cost and smoothness of every job", note, frame, hidden=("episodes",))

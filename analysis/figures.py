@@ -1,0 +1,258 @@
+"""Figures, each drawn from the table of the same name. Rules differ in marker as well as in colour."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from analysis.differences import BEST_FIXED, BEST_SWEPT
+from analysis.formats import printable
+from analysis.runs import Run
+from analysis.table import MEAN, Table
+
+# Okabe and Ito's palette, which people with any common colour blindness can tell apart.
+BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#666666"
+COLOURS = ("#56B4E9", BLUE, "#009E73", "#E69F00", "#CC79A7", "#000000")
+MARKERS = "osv^PX<>"
+STYLE: Any = {
+    "text.parse_math": False,  # a dollar sign in a name is a dollar sign
+    "text.usetex": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#E8E8E8",
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+}
+SUCCESS = "Success (%)"
+
+
+def canvas(width: float, height: float) -> Figure:
+    """Return a figure whose plots get `width` by `height` inches, with room for the heading."""
+    return Figure(figsize=(max(width, 6.5), min(height, 40) + 0.6))
+
+
+def add_heading(figure: Figure, title: str, setup: str) -> None:
+    lines = [textwrap.fill(printable(text), int(figure.get_figwidth() * 13)) for text in (title, setup)]
+    figure.suptitle("\n".join(lines), fontsize=9.5)
+
+
+def draw_table(table: Table) -> Figure | None:
+    """Return the table's figure, if it has one and the figures to fill it."""
+    draw = DRAWERS.get(table.name)
+    return draw(table.data) if draw and {"success", "difference"} & set(table.data) else None
+
+
+def draw_horizons(runs: Sequence[Run]) -> Figure:
+    """Draw a histogram of selected horizons for each run, one under the other."""
+    figure = canvas(6.5, 0.8 + len(runs) * np.clip(5 / len(runs), 0.25, 0.9))
+    axes = figure.add_subplot()
+    longest = max(max(run.horizons) for run in runs)
+    edges = np.linspace(0.5, longest + 0.5, min(longest, 100) + 1)
+    for row, run in enumerate(runs):
+        counts = np.histogram(list(run.horizons), edges, weights=list(run.horizons.values()))[0]
+        floor = row + 0.45
+        axes.fill_between(
+            edges, floor, floor - 0.85 * np.r_[0, counts] / counts.max(), step="pre", color=BLUE, lw=0.5
+        )
+    means = [run.means["selected_horizon"] for run in runs]
+    axes.plot(means, np.arange(len(runs)) + 0.3, "D", color=VERMILION, markeredgecolor="white")
+    _name_rows(axes, [_short(run.task) + "†" * (not run.finished) for run in runs])
+    axes.set_xlabel("Selected horizon. Each row is scaled to its tallest bar; ◆ marks its mean.")
+    return figure
+
+
+def _short(name: str) -> str:
+    text = printable(name)
+    return text if len(text) <= 44 else f"{text[:28]}…{text[-15:]}"
+
+
+def _style(rule: str, index: int) -> dict[str, Any]:
+    if rule == "pace":
+        return {"color": VERMILION, "marker": "D"}
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def _errors(rows: pd.DataFrame, value: str = "success") -> np.ndarray | None:
+    """Return (2, rows) distances to the interval's ends."""
+    if "ci_low" not in rows or rows["ci_low"].isna().all():
+        return None
+    return np.abs(rows[["ci_low", "ci_high"]].to_numpy(float).T - rows[value].to_numpy(float))
+
+
+def _marked(rows: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    finished = rows["finished"] if "finished" in rows else [True] * len(rows)
+    return [_short(name) + ("" if done else "†") for name, done in zip(names, finished, strict=True)]
+
+
+def _name_rows(axes: Axes, names: Sequence[str]) -> None:
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.grid(axis="y", visible=False)
+
+
+def _legend(axes: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
+    # The space keeps Matplotlib from hiding a name that starts with an underscore.
+    labels = [f" {_short(name)}" for name in names]
+    axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), ncols=math.ceil(len(names) / 20))
+
+
+def _by_task(data: pd.DataFrame) -> Figure:
+    if "robot" in data:
+        data = data.assign(task=(data["robot"] + ": " + data["task"]).fillna(MEAN))
+    tasks = sorted(set(data["task"]), key=lambda task: (task == MEAN, task))
+    rules = list(dict.fromkeys(data["rule"]))
+    figure = canvas(7.5, 0.9 + len(tasks) * (0.1 + 0.07 * len(rules) if len(tasks) < 20 else 0.28))
+    axes, handles = figure.add_subplot(), []
+    for index, rule in enumerate(rules):
+        rows = data[data["rule"] == rule]
+        y = np.array(list(map(tasks.index, rows["task"]))) + 0.75 * ((index + 0.5) / len(rules) - 0.5)
+        style = _style(rule, index)
+        handles.append(axes.errorbar(rows["success"], y, xerr=_errors(rows), ls="", ms=4, lw=1, **style))
+    for row in range(1, len(tasks), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#F4F4F4", zorder=0)
+    unfinished = set(data.loc[~data["finished"], "task"]) if "finished" in data else set()
+    _name_rows(axes, [_short(task) + "†" * (task in unfinished) for task in tasks])
+    axes.set(xlim=(-2, 102), xlabel=SUCCESS)
+    _legend(axes, handles, rules)
+    return figure
+
+
+def _differences(data: pd.DataFrame) -> Figure:
+    figure = canvas(6.5, 0.7 + 0.2 * len(data))
+    axes = figure.add_subplot()
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.errorbar(
+        data["difference"], range(len(data)), xerr=_errors(data, "difference"), fmt="o", ms=4, color=BLUE
+    )
+    names = _marked(data, data["against"])
+    hindsight = "; the best is picked after the fact" * int(
+        data["against"].isin([BEST_FIXED, BEST_SWEPT]).any()
+    )
+    _name_rows(axes, [f"{name} ({tasks})" for name, tasks in zip(names, data["tasks"], strict=True)])
+    axes.set(xlabel=f"Paired difference (points){hindsight}", ylabel="Against (tasks)")
+    return figure
+
+
+def _sweeps(data: pd.DataFrame) -> Figure:
+    tasks = data.groupby("task")
+    columns = min(len(tasks), 3 if len(tasks) <= 12 else 5)
+    lines = math.ceil(len(tasks) / columns)
+    figure = canvas(2.9 * columns, 2.2 * lines + 0.4)
+    figure.supxlabel("Horizon (PACE at its mean selected horizon)", fontsize=9)
+    figure.supylabel(SUCCESS, fontsize=9)
+    panels = [figure.add_subplot(lines, columns, index + 1) for index in range(len(tasks))]
+    handles: dict[str, Any] = {}
+    for axes, (task, rows) in zip(panels, tasks, strict=True):
+        pace, fixed = rows[rows["rule"] == "pace"], rows[rows["rule"] != "pace"].sort_values("horizon")
+        x = fixed["horizon"].to_numpy(float)
+        axes.fill_between(x, fixed["ci_low"], fixed["ci_high"], color=BLUE, alpha=0.18, linewidth=0)
+        (handles["fixed"],) = axes.plot(x, fixed["success"], "o-", color=BLUE, ms=2.5, lw=1)
+        if pace["selected_horizon"].notna().any():
+            x, y = pace["selected_horizon"], pace["success"]
+            handles["pace"] = axes.errorbar(x, y, yerr=_errors(pace), ls="", **_style("pace", 0))
+        elif len(pace):  # a copy of the authors' results may lack the horizons
+            handles["pace, horizon unknown"] = axes.axhline(pace["success"].iloc[0], color=VERMILION)
+        unfinished = "finished" in rows and not rows["finished"].all()
+        axes.set(title=_short(task) + "†" * unfinished, ylim=(-3, 103), xlim=(0, None))
+    panels[0].legend(handles.values(), handles.keys())
+    return figure
+
+
+def _ablation(data: pd.DataFrame) -> Figure:
+    names = [f"{row.space}, {'smoothed' if row.smoothing else 'raw'}" for row in data.itertuples()]
+    figure = canvas(6.5, 2.0)
+    left, right = figure.subplots(1, 2, sharey=True)
+    left.errorbar(data["success"], range(len(data)), xerr=_errors(data), fmt="o", color=BLUE)
+    right.barh(range(len(data)), data["selected_horizon"], height=0.5, color=BLUE)
+    _name_rows(left, _marked(data, names))
+    left.set_xlabel(SUCCESS)
+    right.set_xlabel("Mean selected horizon")
+    return figure
+
+
+def _sensitivity(data: pd.DataFrame) -> Figure:
+    figure = canvas(7.5, 2.6)
+    left, right = figure.subplots(1, 2, sharex=True)
+    percentiles = sorted(set(data["percentile"]))
+    distances = data.groupby("min_distance")
+    for index, (distance, rows) in enumerate(distances):
+        x = np.array(list(map(percentiles.index, rows["percentile"]))) + 0.08 * (
+            index - (len(distances) - 1) / 2
+        )
+        style = {"color": (BLUE, VERMILION, *COLOURS[2:])[index % 6], "marker": MARKERS[index % len(MARKERS)]}
+        left.errorbar(x, rows["success"], yerr=_errors(rows), lw=1, **style)
+        right.plot(x, rows["selected_horizon"], lw=1, label=f"d_min = {distance}", **style)
+    for axes, label in (left, SUCCESS), (right, "Mean selected horizon"):
+        axes.set_xticks(range(len(percentiles)), [f"{value:g}" for value in percentiles])
+        axes.set(xlabel="Calibration percentile ρ", ylabel=label)
+    right.legend()
+    return figure
+
+
+def _success_against_queries(data: pd.DataFrame) -> Figure | None:
+    if data["queries"].isna().all():
+        return None
+    figure = canvas(7.5, 3.6)
+    axes, handles = figure.add_subplot(), []
+    for index, rule in enumerate(data["rule"]):
+        row = data.iloc[[index]]
+        handles.append(
+            axes.errorbar(
+                row["queries"], row["success"], yerr=_errors(row), ls="", lw=1, **_style(rule, index)
+            )
+        )
+    if data["queries"].max() > 20 * data["queries"].min() > 0:  # as when one rule queries at every step
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+    else:
+        axes.set_xlim(left=0)
+    axes.set(xlabel="Policy queries per episode", ylabel=SUCCESS)
+    _legend(axes, handles, _marked(data, data["rule"]))
+    return figure
+
+
+def draw_smoothness(data: pd.DataFrame) -> Figure | None:
+    """Draw the smoothness columns of the `cost` or `rivals` table."""
+    if "rms_jerk" not in data or data[["boundary_jump", "interior_jump", "rms_jerk", "sparc"]].isna().all(
+        axis=None
+    ):
+        return None
+    figure = canvas(9, 1.2 + 0.24 * len(data))
+    jumps, jerk, sparc = figure.subplots(1, 3, sharey=True)
+    y = np.arange(len(data))
+    jumps.plot(data["boundary_jump"], y, "D", color=VERMILION, ms=5, label="at boundaries")
+    jumps.plot(data["interior_jump"], y, "o", color=BLUE, ms=5, label="inside chunks")
+    jumps.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=0.5, handletextpad=0)
+    jumps.set(xlabel="Velocity jump (rad/s)", xlim=(0, None))
+    jerk.barh(y, data["rms_jerk"], height=0.5, color=GREY)
+    jerk.set_xlabel("RMS jerk (rad/s³)")
+    sparc.barh(y, data["sparc"], height=0.5, color=GREY)
+    sparc.set_xlabel("SPARC (nearer 0 is smoother)")
+    _name_rows(jumps, _marked(data, data["rule"]))
+    return figure
+
+
+DRAWERS: dict[str, Callable[[pd.DataFrame], Figure | None]] = {
+    "main": _by_task,
+    "matched": _by_task,
+    "real_robot": _by_task,
+    "differences": _differences,
+    "sweeps": _sweeps,
+    "ablation": _ablation,
+    "sensitivity": _sensitivity,
+    "cost": _success_against_queries,
+    "rivals": _success_against_queries,
+}

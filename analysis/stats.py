@@ -1,0 +1,144 @@
+"""Intervals and tests on plain arrays. docs/statistics.md gives the reasons and the measured coverage.
+
+Tasks are fixed and weigh the same. Scenes are the sampled unit: a scene's repeats are not independent.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from records import rates
+from records.rates import Estimate, Z, wilson
+
+Z_POWER = float(special.ndtri(0.8))
+RESAMPLES = 2000
+MIN_FREEDOM = 4  # fewer scenes than this, beyond each task's first, say too little about their own spread
+BLOCK = 1_000_000  # scenes drawn at a time, which bounds memory
+
+
+@dataclass(frozen=True)
+class Difference(Estimate):
+    p: float
+    standard_error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Scenes:
+    """One task's measurements, summed by scene."""
+
+    totals: np.ndarray  # (scenes,)
+    counts: np.ndarray  # (scenes,) episodes in each total
+
+    @classmethod
+    def of(cls, values: ArrayLike, scenes: ArrayLike | None = None) -> Scenes:
+        """Sum (episodes,) `values` by their scene. Without `scenes`, each episode is its own."""
+        array = np.asarray(values, dtype=np.float64)
+        index = np.arange(len(array)) if scenes is None else np.unique(scenes, return_inverse=True)[1]
+        return cls(np.bincount(index, array), np.bincount(index))
+
+    @property
+    def mean(self) -> float:
+        return float(self.totals.sum() / self.counts.sum())
+
+
+def rate(tasks: Sequence[Scenes]) -> Estimate:
+    """Return the mean over tasks of a success rate, as a fraction."""
+    return rates.rate([(task.totals.tolist(), task.counts.tolist()) for task in tasks])
+
+
+def resample(samples: Sequence[Scenes], rng: np.random.Generator) -> np.ndarray:
+    """Return (samples, RESAMPLES) means, each over scenes drawn with replacement.
+
+    The samples are measurements of one task, of equally many scenes. They share the draws, which are the
+    slow part.
+    """
+    totals, counts = np.stack([s.totals for s in samples]), np.stack([s.counts for s in samples], dtype=float)
+    scenes = totals.shape[1]
+    block = max(1, BLOCK // scenes)
+    means = []
+    for start in range(0, RESAMPLES, block):
+        rows = min(block, RESAMPLES - start)
+        drawn = rng.integers(scenes, size=(rows, scenes)) + scenes * np.arange(rows)[:, None]
+        times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(rows, scenes).T.astype(float)
+        means.append((totals @ times) / (counts @ times))
+    return np.concatenate(means, axis=1)
+
+
+def paired_difference(
+    tasks: Sequence[Scenes],
+    rng: np.random.Generator,
+    *,
+    binary: bool,
+    resampled: Sequence[np.ndarray] | None = None,
+) -> Difference:
+    """Return the mean over tasks of episode-by-episode differences between two rules.
+
+    `binary` says that they are differences in success: −1, 0 or 1. Pass each task's `resample` as
+    `resampled` to reuse it. With too few scenes, the interval and the standard error are NaN.
+    """
+    value, p = float(np.mean([task.mean for task in tasks])), _sign_flip_p(tasks)
+    sizes = np.array([[len(task.counts)] for task in tasks])
+    freedom = int(sizes.sum()) - len(tasks)
+    if freedom < MIN_FREEDOM:
+        return Difference(value, math.nan, math.nan, p, math.nan)
+    draws = np.stack(resampled or [resample([task], rng)[0] for task in tasks])
+    if binary:
+        # Rules that never disagreed would get an interval of no width. Half a won and half a lost scene,
+        # shared among the tasks and randomly weighted, stand for the disagreements not yet seen.
+        won, lost = rng.standard_gamma(0.5 / len(tasks), size=(2, *draws.shape))
+        draws = (draws * sizes + won - lost) / (sizes + won + lost)
+    means = draws.mean(axis=0)
+    # Hesterberg's expanded percentiles: plain ones are too narrow for few scenes.
+    tail = special.ndtr(special.stdtrit(freedom, 0.025) * math.sqrt(sizes.sum() / freedom))
+    low, high = np.quantile(means, [tail, 1 - tail])
+    return Difference(value, min(float(low), value), max(float(high), value), p, float(means.std()))
+
+
+def _sign_flip_p(tasks: Sequence[Scenes]) -> float:
+    """Test whether each scene's difference could as well have had the other sign (two-sided)."""
+    terms = np.concatenate([task.totals / task.counts.sum() for task in tasks])
+    terms = terms[terms != 0]
+    if not len(terms):
+        return 1.0
+    if np.ptp(np.abs(terms)) == 0:  # McNemar's exact test
+        fewer = min((terms > 0).sum(), (terms < 0).sum())
+        return min(1.0, 2 * float(special.bdtr(fewer, len(terms), 0.5)))
+    return 2 * float(special.ndtr(-abs(terms.sum()) / math.sqrt((terms**2).sum())))
+
+
+def unpaired_difference(first: ArrayLike, second: ArrayLike) -> tuple[Estimate, float]:
+    """Return Newcombe's interval and Fisher's p for two sets of independent 0/1 trials."""
+    from scipy.stats import fisher_exact  # slow to import, and only a trial sheet needs it
+
+    samples = [np.asarray(trials, dtype=bool) for trials in (first, second)]
+    a, b = (wilson(float(sample.mean()), len(sample)) for sample in samples)
+    value = a.value - b.value
+    low = value - math.hypot(a.value - a.low, b.high - b.value)
+    high = value + math.hypot(a.high - a.value, b.value - b.low)
+    p = fisher_exact([[sample.sum(), (~sample).sum()] for sample in samples])[1]
+    return Estimate(value, low, high), float(p)
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Return Holm's step-down corrected p-values, in the order given."""
+    p = np.asarray(p_values, dtype=np.float64)
+    order = np.argsort(p, kind="stable")
+    corrected = np.empty_like(p)
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(corrected, 1.0)
+
+
+def episodes_needed(difference: float, standard_error: float, episodes: int) -> int:
+    """Return the paired episodes that detect `difference` 80% of the time at the 5% level.
+
+    `standard_error`, in the same unit, is what a pilot of `episodes` gave, with as many repeats a scene.
+    """
+    if not difference > 0:
+        raise ValueError(f"the difference to resolve must be above 0, not {difference!r}")
+    return math.ceil(episodes * ((Z + Z_POWER) * standard_error / difference) ** 2)

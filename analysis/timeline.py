@@ -1,0 +1,103 @@
+"""One PACE rollout, step by step: speed profiles, valleys, cuts and discarded suffixes."""
+
+from __future__ import annotations
+
+import zipfile
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from analysis.figures import BLUE, GREY, VERMILION, canvas
+from analysis.runs import InputError, Run
+from records import chunks_path
+
+MAX_QUERIES = 12  # more cannot be told apart on a page
+MARKS: dict[str, dict[str, Any]] = {
+    "executed": {"color": BLUE, "linewidth": 1.6},
+    "discarded": {"color": GREY, "linewidth": 0.8, "linestyle": "--"},
+    "valley at or over the threshold": {"color": VERMILION, "marker": "v", "linestyle": ""},
+    "valley under it": {
+        "color": GREY,
+        "marker": "v",
+        "linestyle": "",
+        "markerfacecolor": "white",
+        "markersize": 4,
+    },
+    "cut": {"color": "black", "linewidth": 0.7, "linestyle": ":"},
+}
+
+
+def pick_rollout(runs: Iterable[Run]) -> tuple[Run, int] | None:
+    """Return a saved rollout that joint speeds decided: the default rule's first success, if there is one."""
+    saved = [
+        ((run.rule != "pace", not success, queries < 3, run.task, run.rule, episode), run)
+        for run in runs
+        if _joint_pace(run) and chunks_path(run.folder, 0).parent.is_dir()
+        for episode, success, queries in run.episodes[["episode", "success", "queries"]].itertuples(
+            index=False
+        )
+        if queries and chunks_path(run.folder, episode).exists()
+    ]
+    if not saved:
+        return None
+    order, run = min(saved, key=lambda item: item[0])
+    return run, order[-1]
+
+
+def _joint_pace(run: Run) -> bool:
+    """A Cartesian rule, or one that saw filtered chunks, did not decide by the speeds that would be drawn."""
+    rule = run.settings.get("rule.name"), run.settings.get("rule.space")
+    return rule == ("pace", "joint") and "rule.threshold" in run.settings and not run.filtered
+
+
+def draw_timeline(run: Run, episode: int) -> Figure:
+    """Draw the first `MAX_QUERIES` queries of an episode whose chunks were saved."""
+    if not _joint_pace(run):
+        raise InputError(f"a timeline needs unfiltered joint-space PACE, which {run.rule} is not")
+    from pace import Pace  # SciPy's signal module is slow to import
+
+    path = chunks_path(run.folder, episode)
+    try:
+        with np.load(path, allow_pickle=False) as saved:
+            chunks, horizons = saved["chunks"][:MAX_QUERIES], saved["horizons"][:MAX_QUERIES]
+        names = ("smoothing", "min_distance", "max_horizon")
+        options = {name: run.settings[f"rule.{name}"] for name in names if f"rule.{name}" in run.settings}
+        rule = Pace(run.settings["rule.threshold"], **options)
+        queries = [
+            (rule.explain(chunk), int(horizon)) for chunk, horizon in zip(chunks, horizons, strict=True)
+        ]
+    except (ValueError, KeyError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path.name} of {run.task}, {run.rule} cannot be read: {error}") from None
+
+    steps = run.episodes.loc[run.episodes["episode"] == episode, "steps"].item()
+    figure = canvas(10, 4.2)
+    panels = figure.subplots(2, 1, sharex=True, sharey=True)
+    start = 0
+    for explanation, horizon in queries:
+        executed = int(np.clip(steps - start, 0, horizon))
+        for axes, profile in zip(panels, explanation.profiles, strict=True):
+            x, speed = start + np.arange(len(profile.smoothed)), profile.smoothed
+            axes.plot(x[: executed + 1], speed[: executed + 1], zorder=3, **MARKS["executed"])
+            axes.plot(x[executed:], speed[executed:], **MARKS["discarded"])
+            clear = profile.scores >= rule.threshold
+            for mark, valleys in ("valley under it", ~clear), ("valley at or over the threshold", clear):
+                axes.plot(
+                    x[profile.valleys[valleys]], speed[profile.valleys[valleys]], zorder=4, **MARKS[mark]
+                )
+            if executed == horizon:
+                axes.axvline(start + horizon, **MARKS["cut"])
+        above = panels[0].get_xaxis_transform()
+        panels[0].text(start + executed / 2, 1.02, f"h={horizon}", ha="center", fontsize=7.5, transform=above)
+        start += horizon
+    for axes, arm in zip(panels, ("Left", "Right"), strict=True):
+        axes.set_ylabel(f"{arm} arm speed (rad/s)")
+        axes.grid(visible=False)
+    shown = "" if start >= steps else f"; the first {len(queries)} queries of {steps:.0f} steps"
+    panels[1].set_xlabel(f"Step (action index, nominal 50 Hz){shown}")
+    handles = [Line2D([], [], label=label, **style) for label, style in MARKS.items()]
+    panels[0].legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1.08), ncols=len(handles))
+    return figure

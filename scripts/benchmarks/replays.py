@@ -1,0 +1,99 @@
+"""Fixed lists of actions, to run under each kind of stepping: the expert's, as they are and disturbed."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from envs.quiet import muted
+from envs.scenes import Attempt
+from envs.settings import SimSettings
+from envs.starter.tasks import TASKS
+
+DRIFTS = (0.0, 0.06, 0.015, 0.12, 0.03, None)
+"""Taken in turn: radians of drift by the episode's middle, or None for another scene's actions."""
+JITTER = 0.002
+JOINTS = np.array([1.0] * 6 + [0.0] + [1.0] * 6 + [0.0])
+MAX_SEEDS = 500
+
+
+@dataclass(frozen=True)
+class Replay:
+    task: str
+    seed: int
+    actions: np.ndarray
+    drift: float | None = 0.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    success: bool
+    steps: int
+    seconds: float
+    """Of CPU time, in stepping alone."""
+    reset_seconds: float
+    states: bytes
+    """Every joint's and object's state after every action."""
+
+
+def disturbed(actions: np.ndarray, drift: float, seed: int) -> np.ndarray:
+    """Let the joints stray from their targets, as a policy's do. Grippers are left alone."""
+    generator = np.random.default_rng(seed)
+    ramp = np.linspace(0, 2, len(actions)).clip(max=1)[:, None]
+    noise = drift * ramp * generator.normal(size=actions.shape[1]) + JITTER * generator.normal(
+        size=actions.shape
+    )
+    return actions + noise * JOINTS if drift else actions
+
+
+def make_replays(sim: SimSettings, tasks: tuple[str, ...] = tuple(TASKS)) -> Iterator[Replay]:
+    """Yield replays without end, the tasks in turn."""
+    solved = {task: _solved(sim, task) for task in tasks}
+    for lap in count():
+        for index, task in enumerate(tasks):
+            own, drift = next(solved[task]), DRIFTS[(lap + index) % len(DRIFTS)]
+            actions = (
+                next(solved[task]).states[1:] if drift is None else disturbed(own.states[1:], drift, own.seed)
+            )
+            yield Replay(task, own.seed, actions, drift)
+
+
+def _solved(sim: SimSettings, task: str) -> Iterator[Attempt]:
+    for seed in range(MAX_SEEDS):
+        with muted():
+            from envs.expert import attempt
+
+            found = attempt(sim, task, seed, record=True)
+        if not found.skipped:
+            yield found
+    raise RuntimeError(f"the expert solves too few scenes of {task} on these assets")
+
+
+def run_replay(sim: SimSettings, stepping: Any, replay: Replay) -> Outcome:
+    with muted():
+        from envs.adapter import RoboTwinEnv
+
+        env = RoboTwinEnv(replace(sim, stepping=stepping), replay.task)
+        start = time.process_time()
+        env.reset(replay.seed)
+        reset_seconds, seconds, states = time.process_time() - start, 0.0, []
+        for action in replay.actions:
+            start = time.process_time()
+            env.step(action)
+            seconds += time.process_time() - start
+            states.append(physical_state(env.task.scene))
+            if env.termination:
+                break
+    env.close()
+    return Outcome(env.termination == "success", env.steps, seconds, reset_seconds, b"".join(states))
+
+
+def physical_state(scene: Any) -> bytes:
+    parts = [part for body in scene.get_all_articulations() for part in (body.qpos, body.qvel)]
+    parts += [part for actor in scene.get_all_actors() for part in (actor.pose.p, actor.pose.q)]
+    return np.concatenate(parts).tobytes()

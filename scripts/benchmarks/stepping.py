@@ -1,0 +1,44 @@
+"""Time exact and fast stepping beside upstream's `take_action`, on the same actions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import islice
+from typing import Any
+
+from envs.settings import SimSettings
+from scripts.benchmarks.replays import Outcome, make_replays, run_replay
+
+
+def measure(sim: SimSettings, timed: int, replays: int) -> dict[str, Any]:
+    """All `replays` run under exact and fast stepping, and the first `timed` under upstream's as well."""
+    runs: dict[str, list[Outcome]] = {"upstream": [], "exact": [], "fast": []}
+    disagreements = Counter[str]()
+    for index, replay in enumerate(islice(make_replays(sim), max(timed, replays))):
+        for kind, outcomes in runs.items():
+            if kind != "upstream" or index < timed:
+                outcomes.append(run_replay(sim, kind, replay))
+        if runs["exact"][-1].success != runs["fast"][-1].success:
+            disagreements["another scene" if replay.drift is None else f"drift {replay.drift:g}"] += 1
+    upstream, exact, fast = runs.values()
+    cost = {kind: _ms_per_action(outcomes[:timed]) for kind, outcomes in runs.items()}
+    return {
+        "exact_speedup": round(cost["upstream"] / cost["exact"], 2),
+        "fast_speedup": round(cost["upstream"] / cost["fast"], 2),
+        "ms_per_action": {kind: round(ms, 2) for kind, ms in cost.items()},
+        "timed_replays": timed,
+        "bit_identical": sum(a.states == b.states for a, b in zip(upstream, exact, strict=False)),
+        "replays": len(exact),
+        "exact_successes": sum(outcome.success for outcome in exact),
+        "fast_successes": sum(outcome.success for outcome in fast),
+        "fast_agreement": round(1 - disagreements.total() / len(exact), 4),
+        "disagreements": dict(disagreements),
+        "resets_per_second": {
+            kind: round(len(outcomes) / sum(outcome.reset_seconds for outcome in outcomes), 2)
+            for kind, outcomes in runs.items()
+        },
+    }
+
+
+def _ms_per_action(outcomes: list[Outcome]) -> float:
+    return 1000 * sum(outcome.seconds for outcome in outcomes) / sum(outcome.steps for outcome in outcomes)

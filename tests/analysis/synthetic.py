@@ -1,0 +1,124 @@
+"""Made-up results in the shapes that sweeps and other evaluators write."""
+
+import json
+
+import numpy as np
+
+import records
+
+PACE = {
+    "name": "pace",
+    "threshold": 0.05,
+    "percentile": 5.0,
+    "min_distance": 10,
+    "smoothing": True,
+    "space": "joint",
+    "max_horizon": 50,
+    "idle_ratio": None,
+    "floor": None,
+}
+
+
+def write_job(root, task, label, outcomes, *, rule=None, setup="starter", asked=None, scenes=300, **settings):
+    """Write a job. `outcomes` is a list, or a dict by episode; `settings` replace whole sections."""
+    if rule is None:
+        rule = {"name": "fixed", "horizon": int(label[7:])} if label.startswith("fixed_h") else PACE
+    outcomes = outcomes if isinstance(outcomes, dict) else dict(enumerate(outcomes))
+    base = {
+        "robotwin": {"revision": "abc", "stepping": "exact", "instruction_type": "unseen"},
+        "policy": {"name": "starter"},
+        "checkpoint": {"weights": f"weights-of-{task}"},
+        "rule": rule,
+        "filter": None,
+    }
+    job = records.Job(setup, task, label, base | settings, episodes=asked or len(outcomes))
+    folder = root / job.folder_name
+    folder.mkdir(parents=True)
+    (folder / "job.json").write_text(job.to_json())
+    lines = [episode(index, bool(won), rule, scenes).to_json() for index, won in outcomes.items()]
+    (folder / "episodes.jsonl").write_text("".join(lines))
+    return folder
+
+
+def episode(index, success, rule, scenes=300):
+    """Fixed rules select their horizon; others 10, 30, 10, … A success takes 95 steps and a failure 200."""
+    steps, horizons = 95 if success else 200, []
+    while sum(horizons) < steps:
+        horizons.append(rule.get("horizon") or (10, 30)[len(horizons) % 2])
+    jump = 1 / horizons[0] + index % 3 / 100
+    smoothness = {"boundary_jump": jump, "interior_jump": 0.05, "rms_jerk": 900 * jump, "sparc": -3 - jump}
+    termination = "success" if success else "step_limit"
+    place = 100_000 + index % scenes, index // scenes
+    return records.Episode(index, *place, "do it", success, termination, steps, horizons, 1.0, smoothness)
+
+
+def write_chunks(folder, index, rule):
+    """Save five chunks in which the left arm moves in bursts, with the horizons that `rule` selects."""
+    chunks, horizons = np.zeros((5, 50, 14)), []
+    for chunk, period in zip(chunks, (22, 30, 18, 60, 26), strict=True):
+        chunk[:, 0] = np.cumsum(np.sin(np.pi * np.arange(50) / period) ** 2) / 50
+        horizons.append(rule.horizon(chunk))
+    path = records.chunks_path(folder, index)
+    path.parent.mkdir(exist_ok=True)
+    np.savez(path, chunks=chunks, horizons=horizons)
+    return horizons
+
+
+def write_study(root, tasks, episodes=30):
+    """The main table and `matched` on all tasks, sweep and variants on two, rivals on three."""
+    rng = np.random.default_rng(0)
+    folders = {}
+    for number, task in enumerate(tasks):
+        jobs = {f"fixed_h{h}": {} for h in ((1, 5, 10, 25, 35, 50) if number < 2 else (5, 25, 50))}
+        jobs |= {"pace": {}, "matched": {"rule": {"name": "matched", "horizon": 20 + number}}}
+        variants = {}
+        if number < 2:
+            variants |= {"raw": {"smoothing": False}, "cartesian": {"space": "cartesian"}}
+            variants |= {"d5": {"min_distance": 5}, "rho10": {"percentile": 10.0}}
+            variants |= {"d5_rho10": {"min_distance": 5, "percentile": 10.0}}
+        if number < 3:
+            variants |= {"active": {"idle_ratio": 0.1}, "floor": {"floor": 0.2}}
+            jobs |= {"gripper": {"rule": {"name": "gripper"}}, "pace+blend": {"filter": {"name": "blend"}}}
+            jobs["fixed_h1+ensemble"] = {
+                "rule": {"name": "fixed", "horizon": 1},
+                "filter": {"name": "ensemble"},
+            }
+        jobs |= {f"pace_{name}": {"rule": PACE | change} for name, change in variants.items()}
+        ease = rng.random(episodes)
+        for label, options in jobs.items():
+            outcomes = ease + rng.normal(0, 0.2, episodes) > rng.uniform(0.2, 0.6)
+            folders[task, label] = write_job(root, task, label, outcomes, **options)
+    return folders
+
+
+def write_authors(root, launch, task, method, seed, outcomes, level="evaluation", **metadata):
+    """Write the least of one of the authors' runs that people share."""
+    folder = root / f"20260101-1200{launch:02d}-000001" / task / method / f"seed{seed}" / level
+    folder.mkdir(parents=True)
+    stored = {"task": task, "method": method, "seed": seed, "status": "complete"} | metadata
+    (folder / "metadata.json").write_text(json.dumps(stored))
+    lines = [
+        {
+            "episode": i,
+            "scene_seed": 100_000 * (1 + seed) + i,
+            "success": bool(won),
+            "steps": 100,
+            "queries": 4,
+        }
+        for i, won in enumerate(outcomes)
+    ]
+    (folder / "episodes.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return folder
+
+
+TRIALS = """robot,task,rule,object,success,score
+ALOHA,stack bowls,baseline,red,1,1
+ALOHA,stack bowls,baseline,blue,0,0.5
+ALOHA,stack bowls,baseline,blue,0,0
+ALOHA,stack bowls,baseline,red,0,0.25
+ALOHA,stack bowls,PACE,red,1,1
+ALOHA,stack bowls,PACE,blue,0,0.5
+Franka,place on plate,baseline,corn,1,1
+Franka,place on plate,baseline,corn,0,0.75
+Franka,place on plate,PACE,corn,1,1
+"""

@@ -1,0 +1,89 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from envs.catalog import STEP_LIMITS
+from envs.instructions import draw_instruction
+from envs.scenes import Scene
+from envs.source import Source
+from envs.starter.tasks import TASKS
+from tests.envs.support import reset, solve, try_seed
+
+
+@pytest.mark.parametrize("task", sorted(set(STEP_LIMITS) - {"dump_bin_bigbin"}))  # its stand-ins never settle
+def test_each_task_resets_steps_and_checks_success_with_no_expert_before_it(real, task):
+    env = reset(real, task)
+    action = env.observe().state + 0.01
+    action[[6, 13]] = 0.9
+    env.step(action)
+    assert env.observe().state == pytest.approx(action, abs=1e-5)
+    assert (env.steps, env.termination, env.task.step_lim) == (1, None, STEP_LIMITS[task])
+    env.close()
+
+
+def test_the_step_limits_are_the_official_ones(starter):
+    assert Source.find(starter).config("_eval_step_limit") == STEP_LIMITS
+    assert (len(STEP_LIMITS), sum(STEP_LIMITS.values())) == (50, 31_000)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_expert_solves_most_scenes_of_each_starter_task_and_each_gets_an_instruction(starter, task):
+    solved = [found for seed in range(4) if not (found := try_seed(starter, task, seed)).skipped]
+    assert len(solved) >= 2
+    for found in solved:
+        text = draw_instruction(
+            Source.find(starter).descriptions, task, Scene(found.seed, found.placeholders), 0, "unseen"
+        )
+        assert "{" not in text
+        assert text.lower() != task.replace("_", " ")
+        assert len(found.states) == len(found.objects) > 20
+
+
+def test_an_instruction_names_its_own_scenes_object_whatever_ran_before(starter):
+    import json
+
+    folder = Source.find(starter).descriptions
+    scenes = [Scene(seed, {"{A}": f"041_shoe/base{seed}", "{a}": "left"}) for seed in (1, 2, 1)]
+    texts = [draw_instruction(folder, "place_shoe", scene, 0, "unseen") for scene in scenes]
+    for scene, text in zip(scenes, texts, strict=True):
+        phrases = json.loads(
+            (folder / "objects_description" / f"{scene.placeholders['{A}']}.json").read_bytes()
+        )
+        assert any(phrase in text for phrase in phrases["unseen"])
+    assert texts[0] == texts[2]
+    assert (
+        len({draw_instruction(folder, "place_shoe", scenes[0], repeat, "unseen") for repeat in range(5)}) > 1
+    )
+
+
+def test_the_episode_ends_at_the_first_success_and_cannot_be_stepped_further(starter):
+    demonstration = solve(starter, "click_bell")
+    env = reset(starter, "click_bell", demonstration.seed)
+    while env.termination is None:
+        env.step(demonstration.states[env.steps + 1])
+    assert env.termination == "success"
+    with pytest.raises(RuntimeError, match="reset"):
+        env.step(demonstration.states[0])
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 526.0, -7.0])
+def test_a_wild_action_ends_the_episode_without_being_run(starter, value):
+    env = reset(replace(starter, stepping="fast"), "click_bell")
+    env.step(np.r_[value, np.zeros(13)])
+    assert (env.termination, env.steps) == ("invalid_action", 0)
+
+
+def test_the_light_robot_has_the_real_ones_kinematics_and_pinocchio_agrees_with_physx(starter, real):
+    from envs.kinematics import EndEffectors
+
+    angles = np.random.default_rng(0).uniform(-2, 2, (50, 6))
+    for arm in 0, 1:
+        assert np.abs(EndEffectors(starter)(arm, angles) - EndEffectors(real)(arm, angles)).max() < 1e-6
+    env = reset(real, "click_bell")
+    robot, body = env.task.robot, env.task.robot.left_entity
+    positions = body.get_qpos()
+    positions[list(map(body.get_active_joints().index, robot.right_arm_joints))] = angles[0]
+    body.set_qpos(positions)
+    tip = body.get_root_pose().inv() * body.find_link_by_name("fr_link6").pose
+    assert EndEffectors(real)(1, angles[:1])[0] == pytest.approx(tip.p, abs=1e-5)

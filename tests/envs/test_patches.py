@@ -1,0 +1,132 @@
+"""Each patch, beside what happens without it."""
+
+import glob
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from envs.source import Source
+from scripts.benchmarks.replays import physical_state
+from tests.envs.support import reset
+
+
+@pytest.fixture
+def unpatch(monkeypatch, simulator):
+    from envs.patches import tasks
+
+    def unpatch():
+        monkeypatch.setattr(tasks, "official_scene", lambda *_, **__: nullcontext())
+        monkeypatch.setattr(tasks, "recover_expert_state", lambda _: None)
+
+    return unpatch
+
+
+def test_place_fan_loads(real, unpatch):
+    assert reset(real, "place_fan").task.fan
+    unpatch()
+    with pytest.raises(TypeError):
+        reset(real, "place_fan")
+
+
+def test_the_coaster_cannot_be_pushed(real, unpatch):
+    def movable():
+        env = reset(real, "place_empty_cup")
+        return any("Dynamic" in type(part).__name__ for part in env.task.coaster.actor.components)
+
+    assert not movable()
+    unpatch()
+    assert movable()
+
+
+def test_a_seed_gives_one_scene_in_whatever_order_the_filesystem_lists_models(real, unpatch, monkeypatch):
+    listing = glob.glob
+
+    def models(reverse):
+        monkeypatch.setattr(glob, "glob", lambda pattern: sorted(listing(pattern), reverse=reverse))
+        task = (env := reset(real, "place_a2b_right")).task
+        return env.seed, task.selected_model_id_A, task.selected_model_id_B
+
+    assert models(False) == models(True)
+    unpatch()
+    assert models(False) != models(True)
+
+
+@pytest.mark.parametrize("task", ["open_laptop", "place_object_scale", "put_object_cabinet"])
+def test_success_checks_get_what_the_expert_would_have_left_them(real, task, unpatch):
+    from envs.building import build_task
+
+    found = {}
+    for seed in range(20):
+        try:
+            env = reset(real, task, seed)
+        except Exception as error:
+            assert type(error).__name__ == "UnStableError"
+            continue
+        found[str(env.task.arm_tag)] = seed, getattr(env.task, "origin_z", None)
+        if len(found) == 2:
+            break
+    assert set(found) == {"left", "right"}
+    seed, origin_z = found["right"]
+    expert = build_task(real, task, seed, expert=True)
+    try:
+        expert.play_once()
+    except Exception:  # it may well fail on stand-in meshes, after it has chosen its arm
+        assert hasattr(expert, "arm_tag")
+    assert (str(expert.arm_tag), getattr(expert, "origin_z", None)) == ("right", origin_z)
+    unpatch()
+    assert not hasattr(reset(real, task, seed).task, "arm_tag")
+
+
+def test_rollouts_build_no_curobo_and_its_expert_is_never_replaced_unasked(starter):
+    from envs.building import build_task
+    from envs.cpu_planner import CpuPlanner
+    from envs.settings import SimulatorError
+
+    official = replace(starter, expert="curobo")
+    assert isinstance(reset(official, "click_bell").task.robot.left_planner, CpuPlanner)
+    if Source.find(official).module("robot.robot").CuroboPlanner is None:
+        with pytest.raises(SimulatorError, match=r"robotwin\.expert=cpu"):
+            build_task(official, "click_bell", 0, expert=True)
+
+
+def test_a_scene_and_its_physics_are_the_same_with_upstreams_renderer_ours_and_none(
+    starter, vulkan, monkeypatch
+):
+    import sapien
+
+    from envs.patches import rendering
+
+    def states(render):
+        env = reset(starter, "place_shoe", 3, render)
+        env.observe(["head_camera"] * render)
+        env.step(env.observe().state + 0.1)
+        return physical_state(env.task.scene), np.random.random()
+
+    expected = states(False)
+    assert states(True) == expected
+    monkeypatch.setattr(rendering, "renderer", lambda _: nullcontext())
+    for setter in rendering.SHADER_SETTERS:  # software Vulkan cannot ray-trace
+        monkeypatch.setattr(sapien.render, setter, rendering.Inert)
+    assert states(True) == expected
+
+
+def test_real_frames_have_their_colours_under_their_cameras(starter, vulkan):
+    import sapien
+
+    env = reset(starter, "click_bell", 0, render=True)
+    env.observe(["head_camera"])  # which puts the wrist cameras in place
+    colours = {"head_camera": (1, 0, 0), "left_camera": (0, 1, 0), "right_camera": (0, 0, 1)}
+    for name, colour in colours.items():
+        builder = env.task.scene.create_actor_builder()
+        glowing = sapien.render.RenderMaterial(emission=[*colour, 1], base_color=[*colour, 1])
+        builder.add_box_visual(
+            env._camera(name).entity.pose * sapien.Pose([0.15, 0, 0]), [0.001, 0.02, 0.02], glowing
+        )
+        builder.build_static()
+    images = env.observe(list(colours)).images
+    for name, colour in colours.items():
+        assert (images[name].shape, images[name].dtype) == ((240, 320, 3), np.uint8)
+        assert (images[name][120, 160] > 128).tolist() == list(map(bool, colour))
+    assert list(env.observe(["left_camera"]).images) == ["left_camera"]

@@ -1,0 +1,55 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from envs.starter.tasks import TASKS
+from scripts.benchmarks.replays import Replay, disturbed, make_replays, run_replay
+from tests.envs.support import reset, solve
+
+
+@pytest.mark.parametrize(("index", "task"), list(enumerate(TASKS)))
+def test_exact_stepping_is_upstreams_to_the_bit_on_the_real_robot(real, index, task):
+    """Every third action keeps the test short, and makes for long, rough moves."""
+    demonstration = solve(real, task)
+    actions = disturbed(demonstration.states[1::3][:40], (0.0, 0.02, 0.1)[index % 3], index)
+    upstream, exact = (
+        run_replay(real, kind, Replay(task, demonstration.seed, actions)) for kind in ("upstream", "exact")
+    )
+    assert (exact.success, exact.steps, exact.states) == (upstream.success, upstream.steps, upstream.states)
+
+
+def test_retiming_is_toppras_to_the_bit_and_the_closed_form_is_close(simulator):
+    from envs import retiming
+
+    generator, close = np.random.default_rng(0), 0
+    for scale in np.geomspace(1e-7, 2, 60):
+        start = generator.uniform(-1, 1, 6)
+        end = start + scale * generator.normal(size=6)
+        expected, closed = retiming.upstream(start, end), retiming.trapezoid(start, end)
+        np.testing.assert_array_equal(retiming.exact(start, end), expected)
+        close += closed[0].shape == expected[0].shape and np.allclose(closed[0], expected[0], atol=1e-3)
+    assert close >= 50
+
+
+def test_fast_stepping_has_exact_steppings_outcomes_and_repeats_itself(starter):
+    replays = list(islice(make_replays(starter, ("place_shoe", "click_bell")), 12))
+    clear = [replay for replay in replays if replay.drift in (0, None)]
+    exact, fast = ([run_replay(starter, kind, replay) for replay in clear] for kind in ("exact", "fast"))
+    assert [outcome.success for outcome in fast] == [outcome.success for outcome in exact]
+    assert {outcome.success for outcome in exact} == {True, False}
+    assert run_replay(starter, "fast", clear[0]).states == fast[0].states
+
+
+def test_fast_stepping_welds_the_real_robots_idle_joints_and_still_places_the_shoe(real):
+    from dataclasses import replace
+
+    demonstration = solve(real, "place_shoe")
+    joints = [
+        reset(replace(real, stepping=kind), "place_shoe").task.robot.left_entity.dof
+        for kind in ("exact", "fast")
+    ]
+    assert joints == [38, 16]
+    assert run_replay(
+        real, "fast", Replay("place_shoe", demonstration.seed, demonstration.states[1:])
+    ).success

@@ -1,0 +1,193 @@
+import hashlib
+import json
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from huggingface_hub import constants
+
+from policies.base import PolicyError
+from policies.checkpoints import Checkpoints
+from policies.hub import SPARE_BYTES
+from tests.policies.support import lay_out_checkpoint
+
+REPO = "lab/pi05"
+WEIGHT_BYTES = 300_000
+
+
+@pytest.fixture
+def release(tmp_path):
+    """Two tasks whose files have the same names and sizes."""
+    folder = tmp_path / "release"
+    for seed, task in enumerate(("click_bell", "place_shoe")):
+        lay_out_checkpoint(folder / task, np.random.default_rng(seed).bytes(WEIGHT_BYTES))
+    (folder / "tokenizer.model").write_bytes(b"pieces")
+    return folder
+
+
+class HubHandler(BaseHTTPRequestHandler):
+    """Serves a folder as the Hub serves a repository, with the weights in LFS."""
+
+    def do_GET(self):
+        hub, path = self.server, self.path.partition("?")[0]
+        files = {
+            file.relative_to(hub.folder).as_posix(): file.read_bytes()
+            for file in sorted(hub.folder.rglob("*"))
+            if file.is_file()
+        }
+        commit = hashlib.sha1(repr(files).encode()).hexdigest()
+        name = path.removeprefix(f"/{REPO}/resolve/{commit}/")
+        if hub.failure:
+            self.reply(hub.failure)
+        elif path in (f"/api/models/{REPO}", f"/api/models/{REPO}/revision/v1"):
+            siblings = [self.sibling(*file) for file in files.items()]
+            self.reply(200, json.dumps({"id": REPO, "sha": commit, "siblings": siblings}).encode())
+        elif name in files:
+            sibling = self.sibling(name, files[name])
+            etag = sibling["lfs"]["sha256"] if "lfs" in sibling else sibling["blobId"]
+            hub.downloads += [name] * (self.command == "GET")
+            self.reply(200, files[name], {"ETag": f'"{etag}"', "X-Repo-Commit": commit})
+        else:
+            self.reply(404)
+
+    do_HEAD = do_GET
+
+    def sibling(self, name, content):
+        blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+        lfs = {"size": len(content), "sha256": hashlib.sha256(content).hexdigest(), "pointerSize": 130}
+        entry = {"rfilename": name, "size": len(content), "blobId": blob}
+        return entry | {"lfs": lfs} if "params/" in name else entry
+
+    def reply(self, status, body=b"", headers=()):
+        self.send_response(status)
+        for header in (dict(headers) | {"Content-Length": len(body)}).items():
+            self.send_header(*header)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(release, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
+        server.folder, server.downloads, server.failure = release, [], None
+        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(params=["folder", "hub"])
+def open_source(request, release, hub, tmp_path):
+    """Open a folder directly, or through the Hub."""
+
+    def open_source(folder=release):
+        hub.folder = folder
+        return Checkpoints(REPO if request.param == "hub" else str(folder), tmp_path / "cache")
+
+    return open_source
+
+
+def leave_free(monkeypatch, count):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=count))
+
+
+def test_a_task_is_fetched_with_the_shared_tokenizer_beside_it(open_source, release):
+    folder = open_source().fetch("place_shoe")
+    for name in ("params/d/0", "assets/robotwin/norm_stats.json"):
+        assert (folder / name).read_bytes() == (release / "place_shoe" / name).read_bytes()
+    assert (folder.parent / "tokenizer.model").read_bytes() == b"pieces"
+
+
+def test_a_lone_checkpoint_serves_every_task(open_source, release):
+    checkpoints = open_source(release / "click_bell")
+    checkpoints.check(["lift_pot", "place_shoe"])
+    assert checkpoints.fetch("lift_pot") == checkpoints.fetch("place_shoe")
+    assert (checkpoints.fetch("lift_pot") / "params/d/0").is_file()
+
+
+def test_an_unknown_task_is_answered_with_the_known_ones(open_source):
+    with pytest.raises(PolicyError, match=r"no checkpoint for lift_pot.*It has: click_bell, place_shoe"):
+        open_source().check(["click_bell", "lift_pot"])
+
+
+@pytest.mark.parametrize(("name", "reason"), [("params/d/0", "params/"), ("assets/*/*", "no norm stats")])
+def test_a_missing_file_is_found_before_any_download(open_source, release, hub, name, reason):
+    next((release / "place_shoe").glob(name)).unlink()
+    open_source().check(["click_bell"])
+    with pytest.raises(PolicyError, match=reason):
+        open_source().check(["click_bell", "place_shoe"])
+    assert hub.downloads == []
+
+
+def test_digests_follow_content_and_not_location(open_source, release, hub, tmp_path):
+    bell, shoe = (open_source().describe(task) for task in ("click_bell", "place_shoe"))
+    assert bell["weights"] != shoe["weights"] and bell["norm_stats"] == shoe["norm_stats"]
+
+    copy = shutil.copytree(release, tmp_path / "copy", copy_function=shutil.copyfile)
+    assert open_source(copy).describe("click_bell") == json.loads(json.dumps(bell))
+    (copy / "click_bell/assets/robotwin/norm_stats.json").write_text("{}")
+    changed = open_source(copy).describe("click_bell")
+    assert [key for key in bell if bell[key] != changed[key]] == ["norm_stats"]
+    assert hub.downloads == []
+
+
+def test_describing_does_not_read_the_weights_whole(release, tmp_path):
+    checkpoints = Checkpoints(str(release), tmp_path)
+    before = checkpoints.describe("click_bell")
+    with (release / "click_bell/params/d/0").open("r+b") as file:
+        file.truncate(2**40)  # sparse, and far too long to hash
+    assert checkpoints.describe("click_bell")["weights"] != before["weights"]
+    (release / "click_bell/params/d/0").unlink()
+
+
+@pytest.mark.parametrize("source", ["", "nowhere", "./no/where", "/no/where", "lab/typo", f"{REPO}@v2"])
+def test_an_unknown_source_is_refused(hub, source, tmp_path):
+    with pytest.raises(PolicyError, match="neither a folder nor a Hub"):
+        Checkpoints(source, tmp_path).check(["click_bell"])
+
+
+def test_only_the_task_is_downloaded_and_only_once(hub, release, tmp_path):
+    Checkpoints(f"{REPO}@v1", tmp_path).fetch("click_bell")
+    (release / "README.md").write_text("a new commit")
+    assert (Checkpoints(REPO, tmp_path).fetch("click_bell") / "params/d/0").is_file()
+    expected = ["click_bell/assets/robotwin/norm_stats.json", "click_bell/params/d/0", "tokenizer.model"]
+    assert sorted(hub.downloads) == expected
+
+
+def test_only_what_is_still_to_download_must_fit(hub, tmp_path, monkeypatch):
+    checkpoints, both = Checkpoints(REPO, tmp_path), ["click_bell", "place_shoe"]
+    leave_free(monkeypatch, SPARE_BYTES + 1.5 * WEIGHT_BYTES)
+    with pytest.raises(PolicyError, match="GB free"):
+        checkpoints.check(both)
+    checkpoints.fetch("click_bell")
+    checkpoints.check(both)
+
+    leave_free(monkeypatch, 0)
+    checkpoints.fetch("click_bell")
+    with pytest.raises(PolicyError, match="GB free"):
+        checkpoints.fetch("place_shoe")
+    assert "place_shoe/params/d/0" not in hub.downloads
+
+
+def test_earlier_downloads_outlast_the_hub(hub, tmp_path):
+    online = Checkpoints(REPO, tmp_path)
+    folder = online.fetch("click_bell")
+    hub.failure = 400
+
+    offline = Checkpoints(REPO, tmp_path)
+    assert offline.fetch("click_bell") == folder
+    assert offline.describe("click_bell") == online.describe("click_bell")
+    with pytest.raises(ConnectionError, match="Could not download place_shoe/"):
+        offline.fetch("place_shoe")
+    with pytest.raises(PolicyError, match="could not be asked"):
+        Checkpoints(REPO, tmp_path / "empty").check(["click_bell"])

@@ -1,0 +1,103 @@
+import resource
+import signal
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from records import Episode, Job, JobBusyError, JobWriter, RecordError, read_episodes, read_job
+
+JOB = Job("starter", "place_shoe", "pace", {"rule": {"name": "pace", "threshold": 0.05}}, episodes=20)
+
+
+def episode(index, success=True, instruction="place the shoe", horizons=(20, 30), jerk=1.5):
+    termination = "success" if success else "step_limit"
+    return Episode(
+        index,
+        100_000 + index,
+        0,
+        instruction,
+        success,
+        termination,
+        44,
+        list(horizons),
+        1.0,
+        {"rms_jerk": jerk},
+    )
+
+
+outcomes = st.tuples(st.booleans(), st.text(), st.lists(st.integers(1, 50)), st.none() | st.floats(0, 1e9))
+jobs = st.lists(outcomes, min_size=1, max_size=5).map(
+    lambda rows: [episode(i, *row) for i, row in enumerate(rows)]
+)
+
+
+def write(folder, episodes):
+    with JobWriter(folder, JOB) as writer:
+        for one in episodes:
+            if one.episode not in writer.scene_seeds:
+                writer.append(one)
+    return folder / "episodes.jsonl"
+
+
+@given(jobs, st.floats(0, 1))
+def test_a_job_cut_off_at_any_byte_reads_as_a_prefix_and_resumes_to_the_same_file(episodes, share):
+    with tempfile.TemporaryDirectory() as name:
+        path = write(Path(name), episodes)
+        whole = path.read_bytes()
+        assert (list(read_episodes(path.parent)), read_job(path.parent)) == (episodes, JOB)
+        path.write_bytes(cut := whole[: round(share * len(whole))])
+        read = list(read_episodes(path.parent))
+        assert read == episodes[: len(read)]
+        assert len(read) >= cut.count(b"\n")
+        assert write(path.parent, episodes).read_bytes() == whole
+
+
+@pytest.mark.parametrize(
+    ("extra", "cause"), [("{broken\n", "damaged at line 2"), (episode(0).to_json(), "duplicate")]
+)
+def test_damage_before_the_last_line_is_reported_and_left_untouched(tmp_path, extra, cause):
+    path = write(tmp_path, [])
+    path.write_text(text := episode(0).to_json() + extra + episode(1).to_json() + '{"torn')
+    with pytest.raises(RecordError, match=cause):
+        JobWriter(tmp_path, JOB)
+    assert path.read_text() == text
+
+
+def test_a_second_writer_is_refused_until_the_first_is_gone(tmp_path):
+    with JobWriter(tmp_path, JOB), pytest.raises(JobBusyError):
+        JobWriter(tmp_path, JOB)
+    assert write(tmp_path, [episode(0)]).read_text() == episode(0).to_json()
+
+
+def test_a_full_disk_leaves_no_part_of_a_line(tmp_path):
+    before, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    with JobWriter(tmp_path, JOB) as writer:
+        writer.append(episode(0))
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (len(episode(0).to_json()) + 40, before[1]))
+            with pytest.raises(OSError, match="too large"):
+                writer.append(episode(1))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+            signal.signal(signal.SIGXFSZ, handler)
+        writer.append(episode(1))
+    assert list(read_episodes(tmp_path)) == [episode(0), episode(1)]
+
+
+def test_identity_follows_the_settings_and_nothing_else(tmp_path):
+    assert replace(JOB, episodes=900, provenance={"ray": "2"}, rule="mine").id == JOB.id
+    other = replace(JOB, settings={"rule": {"name": "pace", "threshold": 0.06}})
+    assert len({JOB.id, other.id, replace(JOB, task="click_bell").id, replace(JOB, setup="paper").id}) == 4
+    write(tmp_path, [])
+    with pytest.raises(RecordError, match="settings"):
+        JobWriter(tmp_path, other)
+
+
+def test_a_later_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "job.json").write_text(JOB.to_json().replace('"format": 1', '"format": 2'))
+    with pytest.raises(RecordError, match="Upgrade"):
+        read_job(tmp_path)

@@ -1,0 +1,89 @@
+"""The sweep command with no simulator behind its workers, for faults that take many episodes to show.
+
+Files in the working directory order the faults: see `plugins.strike`. Each call is logged in `calls`.
+"""
+
+import json
+import os
+import resource
+import signal
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+from envs.starter.tasks import TASKS
+from records import Episode
+from runners import driver, sweep, worker
+from runners.rollout import stream
+from tests.runners.plugins import strike
+
+LEAKED = []
+OPTIONS = (
+    "policy=custom",
+    "policy._target_=tests.runners.plugins.Waver",
+    "scenes.file=scenes.json",
+    "rule=fixed",
+)
+
+
+def write_scenes(folder, tasks=TASKS):
+    by_seed = {
+        str(s): [{"scene_seed": 100_000 * (s + 1) + i, "episode_info": {}} for i in range(100)]
+        for s in range(3)
+    }
+    stored = {"schema_version": 1, "task_config": "demo_clean", "tasks": dict.fromkeys(tasks, by_seed)}
+    (folder / "scenes.json").write_text(json.dumps(stored))
+
+
+def play(folder, request):
+    if (folder / "leak").exists():
+        LEAKED.append(b"x" * 20 * 2**20)
+    with (folder / "calls").open("a") as log:
+        card = os.environ.get("CUDA_VISIBLE_DEVICES") or "-"
+        print(request.task, request.episode, os.getpid(), len(LEAKED), card, file=log)
+    strike(folder, f"episode-{request.episode}")
+    time.sleep(0.3 if (folder / f"slow-{request.task}").exists() else 0.02)
+    noise = stream(request.task, request.scene.seed, request.repeat)(0)
+    outcome = (True, "success") if noise % 2 else (False, "step_limit")
+    return worker.Result(
+        Episode(request.episode, request.scene.seed, request.repeat, "", *outcome, 9, [1 + noise % 50], 0.0)
+    )
+
+
+def check_card(shader):
+    """Card 1 never returns its pixels. Ray names the card before anything could import SAPIEN."""
+    assert "sapien" not in sys.modules
+    while os.environ["CUDA_VISIBLE_DEVICES"] == "1":
+        time.sleep(1)
+    return "a card"
+
+
+def main():
+    from tests.runners import fake_sweep  # under its own name, by which workers can import it
+
+    driver.Driver = partial(driver.Driver, play=partial(fake_sweep.play, Path.cwd()))
+    worker.check_card = fake_sweep.check_card
+    if "TEST_GPUS" in os.environ:
+        from runners import cluster
+
+        cluster.LOCAL = cluster.LOCAL | {"num_gpus": int(os.environ["TEST_GPUS"])}
+    if "TEST_DISK_BYTES" in os.environ:
+        opened = driver.OpenJob.store
+
+        def store(job, result):  # only while storing, or Ray's own logs would hit the limit first
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(
+                resource.RLIMIT_FSIZE, (int(os.environ["TEST_DISK_BYTES"]), resource.RLIM_INFINITY)
+            )
+            try:
+                opened(job, result)
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+
+        driver.OpenJob.store = store
+    return sweep.main([*OPTIONS, *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,70 @@
+"""Policies and rules as a user would write them, some with faults to order."""
+
+import ctypes
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+
+from policies.base import CAMERAS
+
+
+def strike(folder, name):
+    """Carry out the fault that the file `name` in `folder` asks for: once, unless it says `always`."""
+    try:
+        fault = Path(folder, name).read_text()
+        if "always" not in fault:
+            Path(folder, name).unlink()
+    except FileNotFoundError:
+        return
+    if "segfault" in fault:
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if "hang" in fault:  # in native code, deaf to signals and holding the GIL
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+        while True:
+            ctypes.PyDLL(None).sleep(1000)
+    if "raise" in fault:
+        raise RuntimeError("asked to fail")
+    while "wait" in fault and Path(folder, name).exists():
+        time.sleep(0.05)
+
+
+class Waver:
+    """Sways the left arm by its noise seed, and then diverges, which keeps episodes short."""
+
+    cameras = ()
+
+    def __init__(self, weights=None):
+        self._queries = 0
+
+    def predict(self, observation, seed):
+        self._queries += 1
+        strike(os.environ.get("TEST_FAULTS", "."), f"query-{self._queries}")
+        period = 12 + seed % 20
+        chunk = np.tile(observation.state, (50, 1))
+        chunk[:, 0] += np.cumsum(np.sin(np.pi * np.arange(50) / period) ** 2) / 200
+        return chunk if observation.state[0] < 0.15 else chunk * np.nan
+
+
+class Watcher(Waver):
+    """Saves what it sees."""
+
+    cameras = CAMERAS[:2]
+
+    def __init__(self, out):
+        super().__init__()
+        self._out = out
+
+    def predict(self, observation, seed):
+        np.savez(Path(self._out, str(seed)), **observation.images)
+        return super().predict(observation, seed)
+
+
+class Half:
+    def __init__(self, share=0.5):
+        self.share = share
+
+    def horizon(self, chunk):
+        return int(self.share * len(chunk))

@@ -1,0 +1,105 @@
+import csv
+
+import pytest
+
+from envs.catalog import STEP_LIMITS
+from envs.starter.tasks import TASKS
+from runners import checks, components, grid
+from runners.config import parse
+from runners.fleet import Layout, lay_out
+from runners.specs import Pi05, UsageError
+from runners.sweep import main
+from runners.thresholds import known_threshold
+
+
+def labels(command):
+    return sorted(map(components.label, parse(command.split()).jobs))
+
+
+def test_the_papers_main_table_is_its_protocol():
+    sweep = parse(["experiment=main_table", "setup=paper"])
+    bench = sweep.jobs[0].bench
+    assert (sum(job.episodes for job in sweep.jobs), grid.choices("task")) == (180_000, sorted(STEP_LIMITS))
+    assert (bench.sim.task_config, bench.sim.shader, bench.sim.expert) == ("demo_clean", "rt", "curobo")
+    assert isinstance(bench.policy, Pi05)
+
+
+def test_the_published_thresholds_are_typed_in_whole(shared_data):
+    with (shared_data / "pace-reference" / "thresholds.csv").open() as file:
+        published = {row["task"]: float(row["p5"]) for row in csv.DictReader(file)}
+    jobs = parse(["task=glob(*)", "setup=paper"]).jobs
+    assert {job.bench.task: known_threshold(job).value for job in jobs} == published
+
+
+def test_sweeps_expand_and_shared_jobs_appear_once():
+    assert labels("rule=fixed,pace rule.horizon=range(5,7)") == ["fixed_h5", "fixed_h6", "pace"]
+    both = labels("experiment=main_table,matched_horizon task=click_bell")
+    assert both == ["fixed_h25", "fixed_h5", "fixed_h50", "matched", "pace"]
+    assert labels("rule=matched rule.smoothing=false filter=blend filter.steps=4") == [
+        "matched_raw+blend_steps4",
+        "pace_raw+blend_steps4",
+    ]
+    assert labels("rule.percentile=5,5.0") == ["pace"]
+    assert {job.bench.task for job in parse(["task=glob(*)"]).jobs} == set(TASKS)
+    assert {
+        job.episodes for job in parse(["experiment=horizon_sweep", "rule.horizon=3", "setup=paper"]).jobs
+    } == {300, 900}
+
+
+@pytest.mark.parametrize(
+    ("command", "hint"),
+    [
+        ("task=place_shoo", "did you mean place_shoe"),
+        ("task=lift_pot", "it covers adjust_bottle"),
+        ("rule=PACE", "did you mean pace"),
+        ("episode=3", "did you mean episodes"),
+        ("robotwin.steping=fast", "robotwin.stepping"),
+        ("robotwin.stepping=quick", "exact, fast, upstream"),
+        ("rule.horizon=5", "goes with rule=fixed"),
+        ("rule=fixed rule.horizon=0", "at least 1"),
+        ("rule.percentile=101", "0 to 100"),
+        ("rule.space=task", "cartesian, joint"),
+        ("episodes=many", "whole number"),
+        ("episodes=0", "from 1"),
+        ("workers=1,2", "cannot vary"),
+        ("place_shoe", "NAME=VALUE"),
+        ("rule=fixed rule.horizon=range(1,100000000)", "limit"),
+        ("rule=custom", "rule._target_"),
+        ("rule=custom rule._target_=nowhere.Rule", "cannot import"),
+        ("rule=custom rule._target_=tests.runners.plugins.Half rule.share=1", "+rule.share"),
+        ("rule=custom rule._target_=tests.runners.plugins.Waver", "horizon()"),
+        ("experiment=rivals rule=pace", "its own rules"),
+        ("results_dir=/dev/null/runs", "folder"),
+        ("setup=paper", "robotwin.root"),
+        ("setup=paper experiment=sensitivity", "calibration.demos"),
+        ("calibration.demos=nowhere", "does not exist"),
+    ],
+)
+def test_a_mistake_gets_one_line_with_the_way_out(command, hint, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(command.split()) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert hint in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_without_the_simulator_one_line_says_what_to_install(capsys, tmp_path, monkeypatch):
+    import sys
+
+    monkeypatch.setitem(sys.modules, "robotwin", None)
+    assert main([f"cache_dir={tmp_path}"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert ".[sim]" in line
+
+
+def test_one_tasks_demonstrations_do_not_calibrate_another(tmp_path):
+    with pytest.raises(UsageError, match="a calibration each"):
+        checks.check_thresholds(parse(["task=click_bell,place_shoe", f"calibration.demos={tmp_path}"]))
+
+
+def test_gpus_are_shared_between_servers_and_simulators():
+    paper = parse(["setup=paper"])
+    assert lay_out(paper, {"CPU": 96, "GPU": 8}) == Layout(32, 0.1, 8, 0.6)
+    assert lay_out(parse([]), {"CPU": 96, "GPU": 8, "memory": 12e9}) == Layout(10, 0, 0, 0)
+    with pytest.raises(UsageError, match=r"policy\.gpu_share=0"):
+        lay_out(paper, {"CPU": 2})
