@@ -7,12 +7,4 @@ from analysis.runs import InputError
 from analysis.sections import tables
 from analysis.trials import read_trials
 
-__all__ = [
-    "InputError",
-    "Results",
-    "load",
-    "paired_differences",
-    "read_trials",
-    "real_robot_tables",
-    "tables",
-]
+__all__ = ["InputError", "Results", "load", "paired_differences", "read_trials", "real_robot_tables", "tables"]

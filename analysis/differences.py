@@ -123,9 +123,7 @@ def difference_tables(group: Group, rule: str, resolve: Sequence[float] = RESOLV
     frame = paired_differences(group, rule)
     if frame.empty:
         return []
-    method = (
-        "Paired on the episodes that both rules ran, with 95% intervals from resampling scenes within tasks."
-    )
+    method = "Paired on the episodes that both rules ran, with 95% intervals from resampling scenes within tasks."
     if frame["picked"].notna().any():
         method += (
             " The best horizon is picked for each task after the fact, from these same episodes, which "
@@ -169,8 +167,4 @@ def _resolution(means: pd.DataFrame, resolve: Sequence[float]) -> list[Table]:
         "80% of the time at the 5% level, given the disagreement seen so far. "
         "A difference on one task needs about as many on that task alone."
     )
-    return (
-        [Table("resolution", "Episodes that would resolve a difference", note, pd.DataFrame(rows))]
-        if rows
-        else []
-    )
+    return [Table("resolution", "Episodes that would resolve a difference", note, pd.DataFrame(rows))] if rows else []

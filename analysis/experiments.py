@@ -45,9 +45,7 @@ def success_table(groups: Iterable[Group]) -> Table:
     for group in groups:
         for run in group.runs:
             estimate = stats.rate([run.successes]) if len(run.episodes) else stats.Estimate(*[np.nan] * 3)
-            checkpoint = {
-                name: value for name, value in run.settings.items() if name.startswith("checkpoint")
-            }
+            checkpoint = {name: value for name, value in run.settings.items() if name.startswith("checkpoint")}
             rows.append(
                 {
                     "task": run.task,
@@ -100,9 +98,7 @@ def experiment_tables(group: Group) -> list[Table]:
     six = published.six_tasks()
     tables = [
         _by_task(group, "main", "Success by task", rules, tasks),
-        _by_task(
-            group, "six_tasks", "The paper's six representative tasks", rules, sorted(set(six) & set(tasks))
-        ),
+        _by_task(group, "six_tasks", "The paper's six representative tasks", rules, sorted(set(six) & set(tasks))),
         _against_published(group, rules),
         *_costs(group, "cost", "Success, cost and smoothness", rules),
         _sweeps(group),
@@ -133,10 +129,7 @@ def _by_task(group: Group, name: str, title: str, rules: list[str], tasks: list[
     for rule in rules:
         runs = {task: run for task, run in group.by_rule[rule].items() if task in tasks}
         wins = {task: int(runs[task].successes.mean == best[task]) for task in common}
-        rows += [
-            {"task": task, "rule": rule, **summary([run]), "wins": wins.get(task)}
-            for task, run in runs.items()
-        ]
+        rows += [{"task": task, "rule": rule, **summary([run]), "wins": wins.get(task)} for task, run in runs.items()]
         if common:
             mean = summary([runs[task] for task in common])
             means.append({"task": MEAN, "rule": rule, **mean, "wins": sum(wins.values())})
@@ -162,9 +155,7 @@ def _against_published(group: Group, rules: list[str]) -> Table | None:
             rows.append({"task": task, "rule": rule, **summary(runs), "published": float(np.mean(rates))})
     if not rows:
         return None
-    frame = pd.DataFrame(rows)[
-        ["task", "rule", "episodes", "success", "ci_low", "ci_high", "finished", "published"]
-    ]
+    frame = pd.DataFrame(rows)[["task", "rule", "episodes", "success", "ci_low", "ci_high", "finished", "published"]]
     note = f"{PERCENT} Published figures are by PACE's authors (arXiv 2606.00537). {_over(common)}"
     frame["difference"] = frame["success"] - frame["published"]
     return Table("against_published", "Against the published figures", note, frame)
@@ -173,11 +164,7 @@ def _against_published(group: Group, rules: list[str]) -> Table | None:
 def _means(group: Group, rules: list[str]) -> tuple[pd.DataFrame, list[str]]:
     tasks = group.common_tasks(rules)
     rows = [
-        {
-            "rule": rule,
-            "tasks": len(tasks),
-            **(summary([group.by_rule[rule][t] for t in tasks]) if tasks else {}),
-        }
+        {"rule": rule, "tasks": len(tasks), **(summary([group.by_rule[rule][t] for t in tasks]) if tasks else {})}
         for rule in rules
     ]
     return pd.DataFrame(rows), tasks
@@ -221,9 +208,7 @@ def _sweeps(group: Group) -> Table | None:
 
 def _matched(group: Group) -> Table | None:
     pace = group.by_rule.get("pace", {})
-    matched = [
-        run for run in group.runs if run.is_plain("matched") and run.task in pace and len(run.episodes)
-    ]
+    matched = [run for run in group.runs if run.is_plain("matched") and run.task in pace and len(run.episodes)]
     if not matched:
         return None
     runs = sorted(matched + [pace[task] for task in {run.task for run in matched}], key=lambda run: run.task)
@@ -242,8 +227,7 @@ def _variants(group: Group, name: str, title: str, varied: list[str]) -> Table |
     def belongs(run: Run) -> bool:
         settings = {key: run.settings.get(f"rule.{key}") for key in PAPER_PACE}
         return run.is_plain("pace") and all(
-            value is not None if key in varied else value == PAPER_PACE[key]
-            for key, value in settings.items()
+            value is not None if key in varied else value == PAPER_PACE[key] for key, value in settings.items()
         )
 
     rules = group.rules_where(belongs)

@@ -64,9 +64,7 @@ def draw_horizons(runs: Sequence[Run]) -> Figure:
     for row, run in enumerate(runs):
         counts = np.histogram(list(run.horizons), edges, weights=list(run.horizons.values()))[0]
         floor = row + 0.45
-        axes.fill_between(
-            edges, floor, floor - 0.85 * np.r_[0, counts] / counts.max(), step="pre", color=BLUE, lw=0.5
-        )
+        axes.fill_between(edges, floor, floor - 0.85 * np.r_[0, counts] / counts.max(), step="pre", color=BLUE, lw=0.5)
     means = [run.means["selected_horizon"] for run in runs]
     axes.plot(means, np.arange(len(runs)) + 0.3, "D", color=VERMILION, markeredgecolor="white")
     _name_rows(axes, [_short(run.task) + "†" * (not run.finished) for run in runs])
@@ -134,13 +132,9 @@ def _differences(data: pd.DataFrame) -> Figure:
     figure = canvas(6.5, 0.7 + 0.2 * len(data))
     axes = figure.add_subplot()
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.errorbar(
-        data["difference"], range(len(data)), xerr=_errors(data, "difference"), fmt="o", ms=4, color=BLUE
-    )
+    axes.errorbar(data["difference"], range(len(data)), xerr=_errors(data, "difference"), fmt="o", ms=4, color=BLUE)
     names = _marked(data, data["against"])
-    hindsight = "; the best is picked after the fact" * int(
-        data["against"].isin([BEST_FIXED, BEST_SWEPT]).any()
-    )
+    hindsight = "; the best is picked after the fact" * int(data["against"].isin([BEST_FIXED, BEST_SWEPT]).any())
     _name_rows(axes, [f"{name} ({tasks})" for name, tasks in zip(names, data["tasks"], strict=True)])
     axes.set(xlabel=f"Paired difference (points){hindsight}", ylabel="Against (tasks)")
     return figure
@@ -189,9 +183,7 @@ def _sensitivity(data: pd.DataFrame) -> Figure:
     percentiles = sorted(set(data["percentile"]))
     distances = data.groupby("min_distance")
     for index, (distance, rows) in enumerate(distances):
-        x = np.array(list(map(percentiles.index, rows["percentile"]))) + 0.08 * (
-            index - (len(distances) - 1) / 2
-        )
+        x = np.array(list(map(percentiles.index, rows["percentile"]))) + 0.08 * (index - (len(distances) - 1) / 2)
         style = {"color": (BLUE, VERMILION, *COLOURS[2:])[index % 6], "marker": MARKERS[index % len(MARKERS)]}
         left.errorbar(x, rows["success"], yerr=_errors(rows), lw=1, **style)
         right.plot(x, rows["selected_horizon"], lw=1, label=f"d_min = {distance}", **style)
@@ -210,9 +202,7 @@ def _success_against_queries(data: pd.DataFrame) -> Figure | None:
     for index, rule in enumerate(data["rule"]):
         row = data.iloc[[index]]
         handles.append(
-            axes.errorbar(
-                row["queries"], row["success"], yerr=_errors(row), ls="", lw=1, **_style(rule, index)
-            )
+            axes.errorbar(row["queries"], row["success"], yerr=_errors(row), ls="", lw=1, **_style(rule, index))
         )
     if data["queries"].max() > 20 * data["queries"].min() > 0:  # as when one rule queries at every step
         axes.set_xscale("log")
@@ -226,9 +216,7 @@ def _success_against_queries(data: pd.DataFrame) -> Figure | None:
 
 def draw_smoothness(data: pd.DataFrame) -> Figure | None:
     """Draw the smoothness columns of the `cost` or `rivals` table."""
-    if "rms_jerk" not in data or data[["boundary_jump", "interior_jump", "rms_jerk", "sparc"]].isna().all(
-        axis=None
-    ):
+    if "rms_jerk" not in data or data[["boundary_jump", "interior_jump", "rms_jerk", "sparc"]].isna().all(axis=None):
         return None
     figure = canvas(9, 1.2 + 0.24 * len(data))
     jumps, jerk, sparc = figure.subplots(1, 3, sharey=True)

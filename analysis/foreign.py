@@ -51,15 +51,7 @@ def _authors_run(folder: Path, metadata: dict[str, Any]) -> Run:
     lines = list(_authors_episodes(folder / "episodes.jsonl"))
     unmeasured = (None,) * len(SMOOTHNESS)
     rows = [
-        (
-            line["episode"],
-            line["scene_seed"],
-            0,
-            line["success"],
-            line.get("steps"),
-            line.get("queries"),
-            *unmeasured,
-        )
+        (line["episode"], line["scene_seed"], 0, line["success"], line.get("steps"), line.get("queries"), *unmeasured)
         for line in lines
     ]
     episodes = episode_frame(rows, folder)
@@ -126,9 +118,7 @@ def read_robotwin(paths: Iterable[Path]) -> list[Run]:
             raise InputError(f"{path} should hold 'Timestamp:', 'Instruction Type:' and a success fraction")
         successes = float(found["share"]) * ROBOTWIN_EPISODES
         if successes > ROBOTWIN_EPISODES or not math.isclose(successes, round(successes)):
-            raise InputError(
-                f"{path}: {found['share']} is no fraction of RoboTwin's {ROBOTWIN_EPISODES} episodes"
-            )
+            raise InputError(f"{path}: {found['share']} is no fraction of RoboTwin's {ROBOTWIN_EPISODES} episodes")
         task, policy, config, checkpoint = _robotwin_names(path)
         settings = {
             "robotwin": {"task_config": config, "instruction_type": found["type"].strip()},
@@ -138,13 +128,9 @@ def read_robotwin(paths: Iterable[Path]) -> list[Run]:
         if (first := seen.setdefault((task, str(settings), found["time"].strip()), path)) != path:
             raise InputError(f"{path} is a duplicate of {first}; remove one")
         # Successes come first, so that pooled evaluations count as agreeing repeats: the cautious case.
-        rows = [
-            (i, i, 0, i < round(successes), None, *(None for _ in COSTS)) for i in range(ROBOTWIN_EPISODES)
-        ]
+        rows = [(i, i, 0, i < round(successes), None, *(None for _ in COSTS)) for i in range(ROBOTWIN_EPISODES)]
         episodes = episode_frame(rows, path)
-        run = Run(
-            "robotwin", task, "default", flatten(settings), episodes, Counter(), len(rows), True, path.parent
-        )
+        run = Run("robotwin", task, "default", flatten(settings), episodes, Counter(), len(rows), True, path.parent)
         runs.append(replace(run, paired=False))
     return _pool(runs)
 
@@ -153,11 +139,7 @@ def _robotwin_names(path: Path) -> tuple[str, str | None, str | None, str | None
     """Return task, policy, config and checkpoint from `<task>/<policy>/<config>/<checkpoint>/<time>/`."""
     folders = path.parts[:-1]
     tasks = published.tasks()
-    if (
-        len(folders) > 5
-        and folders[-1] not in tasks
-        and (folders[-5] in tasks or folders[-6] == "eval_result")
-    ):
+    if len(folders) > 5 and folders[-1] not in tasks and (folders[-5] in tasks or folders[-6] == "eval_result"):
         return folders[-5], folders[-4], folders[-3], folders[-2]
     for index in range(len(folders) - 1, 0, -1):
         if folders[index] in tasks:  # whatever lies below the task is all that tells policies apart

@@ -65,9 +65,7 @@ def to_markdown(table: Table, setup: str) -> str:
 
     header, *body = ("| " + " | ".join(map(escape, row)) + " |" for row in _rows(table))
     rule = "|" + "|".join("--:" if numeric else ":--" for numeric in is_numeric(table.view)) + "|"
-    return "\n".join(
-        [f"### {escape(table.title)}", "", escape(caption(table, setup)), "", header, rule, *body, ""]
-    )
+    return "\n".join([f"### {escape(table.title)}", "", escape(caption(table, setup)), "", header, rule, *body, ""])
 
 
 def to_latex(table: Table, setup: str) -> str:

@@ -123,9 +123,7 @@ def _label(runs: list[Run], notes: list[str]) -> list[Run]:
                 suffix = _describe(run, names).replace("rule.", "")
                 labelled.append(replace(run, rule=f"{run.rule} ({suffix})") if suffix else run)
         if told:
-            notes.append(
-                f"Not pooled: jobs labelled {namesakes[0].rule} differ in {', '.join(sorted(told))}."
-            )
+            notes.append(f"Not pooled: jobs labelled {namesakes[0].rule} differ in {', '.join(sorted(told))}.")
     return labelled
 
 

@@ -26,9 +26,7 @@ DPI = 130
 OPEN_ROWS = 60  # longer tables start folded
 
 
-def write_report(
-    sections: Sequence[Section], notes: Sequence[str], out: Path, *, draw: bool = True
-) -> list[str]:
+def write_report(sections: Sequence[Section], notes: Sequence[str], out: Path, *, draw: bool = True) -> list[str]:
     """Write everything under `out`, and return `notes` with any that arose on the way."""
     notes = list(notes)
     files: dict[Path, bytes] = {}
@@ -48,10 +46,7 @@ def write_report(
             for under, name, title, figure in _figures(section, notes) if draw else ():
                 figures.add_heading(figure, title, section.caption)
                 png, pdf = _render(figure)
-                files[Path(section.folder, f"{name}.png")], files[Path(section.folder, f"{name}.pdf")] = (
-                    png,
-                    pdf,
-                )
+                files[Path(section.folder, f"{name}.png")], files[Path(section.folder, f"{name}.pdf")] = (png, pdf)
                 images.setdefault(under, []).append({"title": title, "png": base64.b64encode(png).decode()})
         shown.append({"section": section, "images": images, "videos": _videos(section, out)})
     files[Path(PAGE)] = _page(shown, notes).encode(errors="replace")
@@ -64,9 +59,7 @@ def _figures(section: Section, notes: list[str]) -> Iterator[tuple[str, str, str
     for table in section.tables:
         name, title, costs = table.name, table.title, table.name in ("cost", "rivals")
         if costs:
-            tasks = f"mean over {table.data['tasks'].iloc[0]} tasks".replace(
-                "mean over 1 tasks", "on one task"
-            )
+            tasks = f"mean over {table.data['tasks'].iloc[0]} tasks".replace("mean over 1 tasks", "on one task")
             name, title = f"{table.name}_queries", f"Success against policy queries, {tasks}"
         if figure := figures.draw_table(table):
             yield table.name, name, title, figure
@@ -114,9 +107,7 @@ def _videos(section: Section, out: Path) -> list[dict[str, Any]]:
 def _page(shown: list[dict[str, Any]], notes: list[str]) -> str:
     loader = jinja2.PackageLoader("analysis", ".")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return environment.get_template("page.html").render(
-        parts=shown, notes=notes, formats=formats, open_rows=OPEN_ROWS
-    )
+    return environment.get_template("page.html").render(parts=shown, notes=notes, formats=formats, open_rows=OPEN_ROWS)
 
 
 def _replace_files(out: Path, files: dict[Path, bytes]) -> None:

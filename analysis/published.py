@@ -61,9 +61,7 @@ def tables() -> list[Table]:
     return [
         Table("main", "Success by task", f"{bare} 900 episodes a cell.", _by_task(tasks()), wide=True),
         Table("six_tasks", "The six representative tasks", bare, _by_task(six_tasks()), wide=True),
-        Table(
-            "sweeps", "Horizon sweeps", f"Percent. {bands}", pd.DataFrame(sweeps).astype({"horizon": "Int64"})
-        ),
+        Table("sweeps", "Horizon sweeps", f"Percent. {bands}", pd.DataFrame(sweeps).astype({"horizon": "Int64"})),
         Table("matched", "Matched horizon", bare, pd.DataFrame(matched)),
         Table("ablation", "Profile ablation", bare, experiment("ablation")),
         Table("sensitivity", "Sensitivity to d_min and ρ", bare, experiment("sensitivity")),

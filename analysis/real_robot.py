@@ -20,15 +20,10 @@ def real_robot_tables(trials: pd.DataFrame, reference: str = "pace") -> list[Tab
     rules = sorted(set(trials["rule"]))
     tasks = sorted({key[:2] for key in cells})
     common = [task for task in tasks if all((*task, rule) in cells for rule in rules)]
-    rows = [
-        {"robot": robot, "task": task, "rule": rule, **_row([cell])}
-        for (robot, task, rule), cell in cells.items()
-    ]
+    rows = [{"robot": robot, "task": task, "rule": rule, **_row([cell])} for (robot, task, rule), cell in cells.items()]
     note = NOTE
     if len(common) > 1:
-        rows += [
-            {"task": MEAN, "rule": rule, **_row([cells[(*task, rule)] for task in common])} for rule in rules
-        ]
+        rows += [{"task": MEAN, "rule": rule, **_row([cells[(*task, rule)] for task in common])} for rule in rules]
         note += f" Means are over the {len(common)} tasks that all these rules share."
     tables = [Table("real_robot", "Real robots", note, pd.DataFrame(rows))]
 
@@ -41,16 +36,12 @@ def real_robot_tables(trials: pd.DataFrame, reference: str = "pace") -> list[Tab
     for (robot, task, rule), cell in cells.items():
         if rule != reference and (robot, task, reference) in cells:
             estimate, p = stats.unpaired_difference(cells[robot, task, reference]["success"], cell["success"])
-            rows.append(
-                {"robot": robot, "task": task, "against": rule, **percent(estimate, "difference"), "p": p}
-            )
+            rows.append({"robot": robot, "task": task, "against": rule, **percent(estimate, "difference"), "p": p})
     if rows:
         frame = pd.DataFrame(rows)
         frame["p_holm"] = stats.holm(frame["p"])
         note = "Percentage points of full success, unpaired: Newcombe's 95% interval and Fisher's exact test."
-        tables.append(
-            Table("real_robot_differences", f"Real robots: {reference} minus each other rule", note, frame)
-        )
+        tables.append(Table("real_robot_differences", f"Real robots: {reference} minus each other rule", note, frame))
     return tables
 
 

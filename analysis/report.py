@@ -33,21 +33,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         trials = read_trials(args.trials) if args.trials else None
         results = load(*args.results) if args.results else Results()
         sections = build_sections(
-            results,
-            trials=trials,
-            with_published=args.published,
-            reference=args.reference,
-            resolve=args.resolve,
+            results, trials=trials, with_published=args.published, reference=args.reference, resolve=args.resolve
         )
         notes = write_report(sections, results.notes, args.out, draw=not args.no_figures)
     except (InputError, RecordError, OSError) as error:
         print(f"error: {formats.printable(str(error))}", file=sys.stderr)
         return 2
     blocks = [block for section in sections for block in _summary(section)]
-    blocks += [
-        "\n".join(map(formats.printable, notes)),
-        f"Wrote {args.out / PAGE}, with the tables beside it.",
-    ]
+    blocks += ["\n".join(map(formats.printable, notes)), f"Wrote {args.out / PAGE}, with the tables beside it."]
     print("\n\n".join(filter(None, blocks)))
     return 0
 

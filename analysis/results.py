@@ -46,9 +46,7 @@ def load(*paths: str | Path) -> Results:
         )
     for folder in found[EPISODES_FILE]:
         if (folder / EPISODES_FILE).stat().st_size:  # an empty one is a job that is just starting
-            notes.append(
-                f"Left out: {folder.name} has episodes but no {JOB_FILE} or {foreign.METADATA_FILE}."
-            )
+            notes.append(f"Left out: {folder.name} has episodes but no {JOB_FILE} or {foreign.METADATA_FILE}.")
     groups = separate(runs, notes)
     if unfinished := sum(not run.finished for run in runs):
         notes.append(f"Unfinished jobs: {unfinished} of {len(runs)}, marked †. Their rates may still move.")

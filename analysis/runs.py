@@ -77,9 +77,7 @@ def read_run(folder: Path, job: records.Job) -> Run:
     episodes = episode_frame(rows, folder)
     requested = max(job.episodes, len(rows))
     finished = len(rows) == requested > 0
-    return Run(
-        job.setup, job.task, job.rule, flatten(job.settings), episodes, horizons, requested, finished, folder
-    )
+    return Run(job.setup, job.task, job.rule, flatten(job.settings), episodes, horizons, requested, finished, folder)
 
 
 def episode_frame(rows: Iterable[tuple[Any, ...]], folder: Path) -> pd.DataFrame:

@@ -42,9 +42,7 @@ def build_sections(
     rules = [rule for group in results.groups for rule in group.by_rule]
     typed = [] if trials is None else sorted(set(trials["rule"]))
     if reference is not None and reference not in rules and reference.lower() not in typed:
-        raise InputError(
-            f"no rule is labelled {reference!r}; choose from {', '.join(dict.fromkeys(rules + typed))}"
-        )
+        raise InputError(f"no rule is labelled {reference!r}; choose from {', '.join(dict.fromkeys(rules + typed))}")
     sections = []
     for group in filter(lambda group: group.by_rule, results.groups):
         rule = next(rule for rule in (reference, "pace", main_rules(group)[-1]) if rule in group.by_rule)
@@ -56,13 +54,9 @@ def build_sections(
         found = real_robot.real_robot_tables(trials, (reference or "pace").lower())
         sections.append(Section("Real robots", "", "real", real_robot.CAPTION, found))
     if with_published:
-        sections.append(
-            Section("Published figures", "published", "published", published.CAPTION, published.tables())
-        )
+        sections.append(Section("Published figures", "published", "published", published.CAPTION, published.tables()))
     if results.groups:
-        sections.append(
-            Section("All jobs", "", None, "Each row names its setup.", [success_table(results.groups)])
-        )
+        sections.append(Section("All jobs", "", None, "Each row names its setup.", [success_table(results.groups)]))
     return sections
 
 

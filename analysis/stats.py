@@ -71,11 +71,7 @@ def resample(samples: Sequence[Scenes], rng: np.random.Generator) -> np.ndarray:
 
 
 def paired_difference(
-    tasks: Sequence[Scenes],
-    rng: np.random.Generator,
-    *,
-    binary: bool,
-    resampled: Sequence[np.ndarray] | None = None,
+    tasks: Sequence[Scenes], rng: np.random.Generator, *, binary: bool, resampled: Sequence[np.ndarray] | None = None
 ) -> Difference:
     """Return the mean over tasks of episode-by-episode differences between two rules.
 

@@ -52,19 +52,12 @@ class Table:
         return _widen(view) if self.wide else view.rename(columns=lambda name: name.replace("_", " "))
 
     def _texts(self, column: pd.Series, name: str) -> list[str]:
-        return [
-            _text(value, name, max(self.decimals, 2 if name in FINE else 0))
-            for value in column.astype(object)
-        ]
+        return [_text(value, name, max(self.decimals, 2 if name in FINE else 0)) for value in column.astype(object)]
 
 
 def percent(estimate: Estimate, name: str = "success", bounds: str = "ci") -> dict[str, float]:
     """Return a fraction and its interval as three columns, in percent."""
-    return {
-        name: 100 * estimate.value,
-        f"{bounds}_low": 100 * estimate.low,
-        f"{bounds}_high": 100 * estimate.high,
-    }
+    return {name: 100 * estimate.value, f"{bounds}_low": 100 * estimate.low, f"{bounds}_high": 100 * estimate.high}
 
 
 def _text(value: Any, name: str, decimals: int) -> str:

@@ -20,13 +20,7 @@ MARKS: dict[str, dict[str, Any]] = {
     "executed": {"color": BLUE, "linewidth": 1.6},
     "discarded": {"color": GREY, "linewidth": 0.8, "linestyle": "--"},
     "valley at or over the threshold": {"color": VERMILION, "marker": "v", "linestyle": ""},
-    "valley under it": {
-        "color": GREY,
-        "marker": "v",
-        "linestyle": "",
-        "markerfacecolor": "white",
-        "markersize": 4,
-    },
+    "valley under it": {"color": GREY, "marker": "v", "linestyle": "", "markerfacecolor": "white", "markersize": 4},
     "cut": {"color": "black", "linewidth": 0.7, "linestyle": ":"},
 }
 
@@ -37,9 +31,7 @@ def pick_rollout(runs: Iterable[Run]) -> tuple[Run, int] | None:
         ((run.rule != "pace", not success, queries < 3, run.task, run.rule, episode), run)
         for run in runs
         if _joint_pace(run) and chunks_path(run.folder, 0).parent.is_dir()
-        for episode, success, queries in run.episodes[["episode", "success", "queries"]].itertuples(
-            index=False
-        )
+        for episode, success, queries in run.episodes[["episode", "success", "queries"]].itertuples(index=False)
         if queries and chunks_path(run.folder, episode).exists()
     ]
     if not saved:
@@ -67,9 +59,7 @@ def draw_timeline(run: Run, episode: int) -> Figure:
         names = ("smoothing", "min_distance", "max_horizon")
         options = {name: run.settings[f"rule.{name}"] for name in names if f"rule.{name}" in run.settings}
         rule = Pace(run.settings["rule.threshold"], **options)
-        queries = [
-            (rule.explain(chunk), int(horizon)) for chunk, horizon in zip(chunks, horizons, strict=True)
-        ]
+        queries = [(rule.explain(chunk), int(horizon)) for chunk, horizon in zip(chunks, horizons, strict=True)]
     except (ValueError, KeyError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path.name} of {run.task}, {run.rule} cannot be read: {error}") from None
 
@@ -85,9 +75,7 @@ def draw_timeline(run: Run, episode: int) -> Figure:
             axes.plot(x[executed:], speed[executed:], **MARKS["discarded"])
             clear = profile.scores >= rule.threshold
             for mark, valleys in ("valley under it", ~clear), ("valley at or over the threshold", clear):
-                axes.plot(
-                    x[profile.valleys[valleys]], speed[profile.valleys[valleys]], zorder=4, **MARKS[mark]
-                )
+                axes.plot(x[profile.valleys[valleys]], speed[profile.valleys[valleys]], zorder=4, **MARKS[mark])
             if executed == horizon:
                 axes.axvline(start + horizon, **MARKS["cut"])
         above = panels[0].get_xaxis_transform()

@@ -115,17 +115,12 @@ def _trials(rows: Rows) -> pd.DataFrame:
     trials = []
     for number, row in body.items():
         if len(row) > width or any(row[len(header) :]):
-            raise InputError(
-                f"row {number} has more cells than the header; quote any cell that holds a comma"
-            )
+            raise InputError(f"row {number} has more cells than the header; quote any cell that holds a comma")
         cells = dict.fromkeys(REQUIRED + OPTIONAL, "") | dict(zip(header, row, strict=False))
         if empty := [name for name in REQUIRED if not cells[name]]:
-            raise InputError(
-                f"row {number} has no {empty[0]}; fill it in, or delete the row if it is no trial"
-            )
+            raise InputError(f"row {number} has no {empty[0]}; fill it in, or delete the row if it is no trial")
         trials.append(
-            {name: cells[name] for name in (*NAMES, *OPTIONAL)}
-            | {"success": _outcome(cells["success"], number)}
+            {name: cells[name] for name in (*NAMES, *OPTIONAL)} | {"success": _outcome(cells["success"], number)}
         )
     frame = pd.DataFrame(trials, index=list(body))
     frame["score"] = _scores(frame)
@@ -141,9 +136,7 @@ def _number(text: str) -> float | None:
 def _outcome(text: str, row: int) -> int:
     value = OUTCOMES.get(text, _number(text))
     if value is None or value not in (0, 1):
-        raise InputError(
-            f"row {row} has success {text!r}; use 1/0, yes/no or true/false, and score for partial credit"
-        )
+        raise InputError(f"row {row} has success {text!r}; use 1/0, yes/no or true/false, and score for partial credit")
     return int(value)
 
 
@@ -156,9 +149,7 @@ def _scores(trials: pd.DataFrame) -> pd.Series:
         scores = scores.mask(bare, scores / 100)
     if (wrong := typed & ~(scores <= 1)).any():
         row = wrong.idxmax()
-        raise InputError(
-            f"row {row} has score {texts[row]!r}; use a fraction from 0 to 1, or a percentage such as 50%"
-        )
+        raise InputError(f"row {row} has score {texts[row]!r}; use a fraction from 0 to 1, or a percentage such as 50%")
     if (gaps := ~typed & typed.groupby([trials[name] for name in NAMES]).transform("any")).any():
         raise InputError(f"row {gaps.idxmax()} has no score, though other trials of its task and rule do")
     return scores

@@ -42,11 +42,14 @@ class RoboTwinEnv:
         self._video_camera: Any = None
 
     def reset(self, seed: int) -> None:
+        # Once SAPIEN's last camera is gone it drops its shaders, which take seconds to compile again.
+        cameras = self.task.cameras if self.task is not None and self.render else None
         self.close()
         self._resets += 1
         if self.render and self._resets % RESETS_PER_CACHE_CLEAR == 0:
             sapien.render.clear_cache()
         self.task = build_task(self.settings, self.name, seed, render=self.render)
+        del cameras
         self._stepper = STEPPERS[self.settings.stepping](self.task)
         self.steps, self.termination = 0, None
 
@@ -64,10 +67,7 @@ class RoboTwinEnv:
         action = np.asarray(action, dtype=np.float64)
         if action.shape != (ACTION_DIM,):
             raise ValueError(f"an action has shape ({ACTION_DIM},), not {action.shape}")
-        if (
-            not (np.abs(action) <= MAX_TARGET).all()
-            or np.abs(action - joint_state(self.task)).max() > MAX_JUMP
-        ):
+        if not (np.abs(action) <= MAX_TARGET).all() or np.abs(action - joint_state(self.task)).max() > MAX_JUMP:
             self.termination = "invalid_action"
             return
         self.steps += 1
@@ -80,9 +80,7 @@ class RoboTwinEnv:
         """Render the head camera's view through a camera of its own, drawing no random number."""
         if self._video_camera is None:
             head = self._camera("head_camera")
-            self._video_camera = self.task.scene.add_camera(
-                "video", head.width, head.height, head.fovy, 0.1, 100
-            )
+            self._video_camera = self.task.scene.add_camera("video", head.width, head.height, head.fovy, 0.1, 100)
             self._video_camera.entity.set_pose(head.entity.get_pose())
         self.task.scene.update_render()
         return _picture(self._video_camera)
@@ -100,9 +98,7 @@ class RoboTwinEnv:
         if rig.collect_wrist_camera:
             cameras |= {"left_camera": rig.left_camera, "right_camera": rig.right_camera}
         if name not in cameras:
-            raise SimulatorError(
-                f"the policy reads camera {name!r}; this task config has {', '.join(cameras)}"
-            )
+            raise SimulatorError(f"the policy reads camera {name!r}; this task config has {', '.join(cameras)}")
         return cameras[name]
 
 

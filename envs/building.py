@@ -12,9 +12,7 @@ from envs.settings import SimSettings, SimulatorError
 from envs.source import Source
 
 
-def build_task(
-    settings: SimSettings, name: str, seed: int, *, render: bool = False, expert: bool = False
-) -> Any:
+def build_task(settings: SimSettings, name: str, seed: int, *, render: bool = False, expert: bool = False) -> Any:
     """Return a new task object with its scene settled. `expert` prepares it for `play_once`, not for a policy."""
     source, shared = _load(settings)
     options = deepcopy(shared)  # upstream writes into it

@@ -35,9 +35,7 @@ class CpuPlanner:
         values = np.linspace(now, target, GRIPPER_TICKS)
         return {"num_step": GRIPPER_TICKS, "per_step": (target - now) / GRIPPER_TICKS, "result": values}
 
-    def plan_path(
-        self, qpos: np.ndarray, target: Any, constraint_pose: Any = None, **_: Any
-    ) -> dict[str, Any]:
+    def plan_path(self, qpos: np.ndarray, target: Any, constraint_pose: Any = None, **_: Any) -> dict[str, Any]:
         """Plan to a world pose, one row a tick. A constrained move follows a straight line in space."""
         waypoints = self._waypoints(qpos, target, straight=constraint_pose is not None)
         if waypoints is None:

@@ -35,9 +35,7 @@ def check_rendering(shader: str) -> str:
         )
     red, green, blue = picture[picture.shape[0] // 2, picture.shape[1] // 2, :3]
     if not red > 2 * max(green, blue):
-        raise SimulatorError(
-            f"{device} drew a red box as ({red:.2f}, {green:.2f}, {blue:.2f}); check its driver"
-        )
+        raise SimulatorError(f"{device} drew a red box as ({red:.2f}, {green:.2f}, {blue:.2f}); check its driver")
     return device
 
 
@@ -51,9 +49,7 @@ def _render_red_box(shader: str) -> tuple[np.ndarray, str]:
         sapien.render.set_ray_tracing_samples_per_pixel(32)
         sapien.render.set_ray_tracing_path_depth(8)
         sapien.render.set_ray_tracing_denoiser("oidn")
-    sapien.render.set_global_config(
-        max_num_materials=50_000, max_num_textures=50_000
-    )  # fixed by the first scene
+    sapien.render.set_global_config(max_num_materials=50_000, max_num_textures=50_000)  # fixed by the first scene
     system = sapien.render.RenderSystem(render_device())
     scene = sapien.Scene([sapien.physx.PhysxCpuSystem(), system])
     scene.set_ambient_light([0.8, 0.8, 0.8])

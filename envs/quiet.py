@@ -17,12 +17,7 @@ def muted() -> Iterator[io.StringIO]:
     text = io.StringIO()
     sys.stdout.flush()
     saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    with (
-        tempfile.TemporaryFile() as native,
-        redirect_stdout(text),
-        redirect_stderr(text),
-        warnings.catch_warnings(),
-    ):
+    with tempfile.TemporaryFile() as native, redirect_stdout(text), redirect_stderr(text), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             for descriptor in saved:

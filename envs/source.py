@@ -34,9 +34,7 @@ class Source:
     def find(cls, settings: SimSettings) -> Source:
         root = Path(settings.root).expanduser().resolve()
         if not (root / "assets" / "objects").is_dir():
-            raise SimulatorError(
-                f"{root} has no assets/objects; robotwin.root is the folder that holds assets/"
-            )
+            raise SimulatorError(f"{root} has no assets/objects; robotwin.root is the folder that holds assets/")
         has_code = (root / "envs" / "_base_task.py").is_file()
         if settings.source == "runtime" or (settings.source == "auto" and not has_code):
             return cls("runtime", root, runtime_folder())
@@ -46,13 +44,9 @@ class Source:
                 "or use its assets alone with robotwin.source=runtime"
             )
         if not has_code or not (root / "task_config").is_dir():
-            raise SimulatorError(
-                f"{root} is not a RoboTwin stable_2.0 checkout: it lacks envs/ or task_config/"
-            )
+            raise SimulatorError(f"{root} is not a RoboTwin stable_2.0 checkout: it lacks envs/ or task_config/")
         if importlib.util.find_spec("sapien") is None:
-            raise SimulatorError(
-                "SAPIEN is not installed: install pace-bench into this checkout's environment"
-            )
+            raise SimulatorError("SAPIEN is not installed: install pace-bench into this checkout's environment")
         return cls("checkout", root, root)
 
     @property
@@ -71,9 +65,7 @@ class Source:
         """Return the robot's folder and its `config.yml`."""
         names = self.config(task_config)["embodiment"]
         if len(names) != 1:
-            raise SimulatorError(
-                f"{task_config} pairs separate arms; use one two-arm robot, such as aloha-agilex"
-            )
+            raise SimulatorError(f"{task_config} pairs separate arms; use one two-arm robot, such as aloha-agilex")
         folder = self.root / self.config("_embodiment_config")[names[0]]["file_path"]
         if not (folder / "config.yml").is_file():
             raise SimulatorError(f"{folder} has no config.yml: download RoboTwin's embodiments into assets/")
@@ -91,9 +83,7 @@ class Source:
         parts = [(folder / name).read_bytes() for name in ("config.yml", config["urdf_path"])]
         objects = self.root / "assets" / "objects"
         parts += [path.read_bytes() for path in sorted(objects.glob("[0-9]*/model_data*.json"))]
-        return _hash(
-            [*parts, *(b"%d" % path.stat().st_size for path in sorted(objects.glob("[0-9]*/*/*.glb")))]
-        )
+        return _hash([*parts, *(b"%d" % path.stat().st_size for path in sorted(objects.glob("[0-9]*/*/*.glb")))])
 
     def module(self, name: str) -> ModuleType:
         """Import a module of RoboTwin's `envs` package. For a checkout this changes the working directory."""

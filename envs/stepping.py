@@ -28,9 +28,7 @@ class _Arm:
         self._joints = getattr(robot, f"{side}_arm_joints")
         self._body = getattr(robot, f"{side}_entity")
         self._columns = list(map(self._body.get_active_joints().index, self._joints))
-        self._fingers = getattr(
-            robot, f"{side}_gripper"
-        )  # (joint, multiplier, offset), the leading one first
+        self._fingers = getattr(robot, f"{side}_gripper")  # (joint, multiplier, offset), the leading one first
         self._closed, self._open = getattr(robot, f"{side}_gripper_scale")
         drives = [*(finger for finger, _, _ in self._fingers), *self._joints]
         self._setters = [joint.set_drive_target for joint in drives]
@@ -45,9 +43,7 @@ class _Arm:
         if not len(position):  # the drives keep what they were last told
             held = [joint.get_drive_velocity_target()[0] for joint in self._joints]
             position, velocity = np.tile(start, (UNPLANNED_TICKS, 1)), np.tile(held, (UNPLANNED_TICKS, 1))
-        opening = np.linspace(getattr(self._robot, self._opening), target[-1], len(position) + 1)[1:].clip(
-            0, 1
-        )
+        opening = np.linspace(getattr(self._robot, self._opening), target[-1], len(position) + 1)[1:].clip(0, 1)
         fingers, finger_velocities = self._finger_drives(opening)
         return np.column_stack([*fingers, position, *finger_velocities, velocity, opening])
 
@@ -116,9 +112,7 @@ class ExactStepper(Stepper):
                 return True
         return False
 
-    def _plan(
-        self, action: np.ndarray, retime: Callable[..., retiming.Move]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _plan(self, action: np.ndarray, retime: Callable[..., retiming.Move]) -> tuple[np.ndarray, np.ndarray]:
         split = self._left.width
         return self._left.plan(action[:split], retime), self._right.plan(action[split:], retime)
 

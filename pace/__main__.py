@@ -44,9 +44,7 @@ def _calibrate(arguments: argparse.Namespace) -> str:
     out, plot, profile = arguments.out, arguments.plot, _profile(arguments)
     for option, path, types in ("--out", out, (".json",)), ("--plot", plot, PLOT_TYPES):
         if path and (path.suffix.lower() not in types or not path.parent.is_dir()):
-            raise ValueError(
-                f"{option} needs a {' or '.join(types)} file in a folder that exists, not {path}"
-            )
+            raise ValueError(f"{option} needs a {' or '.join(types)} file in a folder that exists, not {path}")
     demonstrations = read_demonstrations(arguments.path, arguments.key, profile["arms"])
     if arguments.robot == "franka" and not arguments.arms:
         demonstrations = map(_one_franka, demonstrations)
@@ -69,9 +67,7 @@ def _calibrate(arguments: argparse.Namespace) -> str:
 
 def _one_franka(joints: Any) -> Any:
     if joints.shape[1] not in (7, 8):
-        raise ValueError(
-            f"a Franka has 7 or 8 columns, and these demonstrations {joints.shape[1]}; pass --arms"
-        )
+        raise ValueError(f"a Franka has 7 or 8 columns, and these demonstrations {joints.shape[1]}; pass --arms")
     return joints
 
 
@@ -79,26 +75,17 @@ def _rules(arguments: argparse.Namespace) -> dict[str, Rule]:
     profile = _profile(arguments)
     thresholds = list(arguments.threshold)
     if arguments.calibration:
-        calibration, arms = (
-            Calibration.load(arguments.calibration),
-            Profiler.of(**profile, kinematics=None).arms,
-        )
+        calibration, arms = (Calibration.load(arguments.calibration), Profiler.of(**profile, kinematics=None).arms)
         robot = Robot(arms, (), ROBOTS[arguments.robot or "aloha"].columns, profile["fps"])
-        calibration.check(
-            robot, space="joint", smoothing=profile["smoothing"], min_distance=profile["min_distance"]
-        )
+        calibration.check(robot, space="joint", smoothing=profile["smoothing"], min_distance=profile["min_distance"])
         thresholds.append(calibration.threshold)
     rules: dict[str, Rule] = {f"fixed {horizon}": FixedHorizon(horizon) for horizon in arguments.horizon}
-    rules |= {
-        f"pace {value:.6g}": Pace(value, max_horizon=arguments.max_horizon, **profile) for value in thresholds
-    }
+    rules |= {f"pace {value:.6g}": Pace(value, max_horizon=arguments.max_horizon, **profile) for value in thresholds}
     if arguments.rule:
         try:
             rules[arguments.rule] = pkgutil.resolve_name(arguments.rule)(**json.loads(arguments.options))
         except (ImportError, AttributeError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"cannot build {arguments.rule} with --options {arguments.options}: {error}"
-            ) from None
+            raise ValueError(f"cannot build {arguments.rule} with --options {arguments.options}: {error}") from None
     if not rules:
         raise ValueError("name a rule with --threshold, --calibration, --horizon or --rule")
     return rules
@@ -107,9 +94,7 @@ def _rules(arguments: argparse.Namespace) -> dict[str, Rule]:
 def _replay(arguments: argparse.Namespace) -> str:
     found = {name: list(replay(arguments.path, rule)) for name, rule in _rules(arguments).items()}
     if arguments.json:
-        rules = {
-            name: summarise(made) | {"decisions": list(map(asdict, made))} for name, made in found.items()
-        }
+        rules = {name: summarise(made) | {"decisions": list(map(asdict, made))} for name, made in found.items()}
         return json.dumps({"note": CAVEAT, "rules": rules})
     lines = []
     for name, decisions in found.items():
@@ -124,9 +109,7 @@ def _replay(arguments: argparse.Namespace) -> str:
             by_file.setdefault(made.file, []).append(
                 f"{made.horizon}" + ("" if made.arm is None else f"(arm {made.arm})")
             )
-        lines += [
-            f"  {Path(file).stem}: {' '.join(cuts)}" for file, cuts in list(by_file.items())[: arguments.show]
-        ]
+        lines += [f"  {Path(file).stem}: {' '.join(cuts)}" for file, cuts in list(by_file.items())[: arguments.show]]
     return "\n".join([*lines, CAVEAT])
 
 

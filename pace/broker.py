@@ -28,9 +28,7 @@ class ChunkBroker:
         self, policy: Any, rule: Rule, action_filter: Filter | None = None, robot: Robot | None = None
     ) -> None:
         if not callable(getattr(rule, "horizon", None)):
-            raise ValueError(
-                f"the rule must be one such as FixedHorizon(25) or Pace(threshold), not {rule!r}"
-            )
+            raise ValueError(f"the rule must be one such as FixedHorizon(25) or Pace(threshold), not {rule!r}")
         self.horizons: list[int] = []
         """Those chosen since the last reset."""
         self._policy, self._robot = policy, robot
@@ -89,9 +87,7 @@ class ChunkBroker:
             raise ValueError(f"the policy's reply has no 'actions', only {', '.join(map(repr, reply))}")
         chunk = np.asarray(reply["actions"])
         if self._robot and chunk.shape[1:] != (self._robot.columns,):
-            raise ValueError(
-                f"the chunk has shape {chunk.shape}, and this robot takes (steps, {self._robot.columns})"
-            )
+            raise ValueError(f"the chunk has shape {chunk.shape}, and this robot takes (steps, {self._robot.columns})")
         actions = self._executor.plan(chunk)
         self.horizons.append(len(actions))
         for step, action in enumerate(actions.astype(chunk.dtype) if chunk.dtype.kind == "f" else actions):

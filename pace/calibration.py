@@ -45,11 +45,10 @@ class Calibration:
                 raise ValueError(f"it has format {stored['format']!r}, and this release reads {FILE_FORMAT}")
             values = {name: stored[name] for name in cls.__dataclass_fields__}
             finite_number("threshold", values["threshold"])
-            return cls(**values | {"arms": parse_arms(values["arms"]), "scores": tuple(values["scores"])})
+            values.update(arms=parse_arms(values["arms"]), scores=tuple(values["scores"]))
+            return cls(**values)
         except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(
-                f"{path} is not a file from `python -m pace calibrate --out`: {error!r}"
-            ) from None
+            raise ValueError(f"{path} is not a file from `python -m pace calibrate --out`: {error!r}") from None
 
     def check(self, robot: Robot, **settings: object) -> None:
         """Raise ValueError unless the threshold holds for `robot` and for `settings`, named as the fields are."""
@@ -63,9 +62,7 @@ class Calibration:
             if getattr(self, name) != value
         ]
         if wrong:
-            raise ValueError(
-                f"the calibration was made with {'; '.join(wrong)}; calibrate again with these settings"
-            )
+            raise ValueError(f"the calibration was made with {'; '.join(wrong)}; calibrate again with these settings")
 
 
 def calibrate(

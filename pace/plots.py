@@ -20,9 +20,7 @@ def plot_scores(calibration: Calibration, path: Path) -> None:
     axes.axvline(calibration.threshold, color="#D55E00", linestyle="--", label=label)
     unit = "rad/s" if calibration.space == "joint" else "m/s"
     axes.set_xlabel(f"Peak speed over the segment's higher end ({unit} at {calibration.fps:g} Hz)")
-    axes.set_title(
-        f"{calibration.segments} segments of {calibration.demonstrations} demonstrations", fontsize=10
-    )
+    axes.set_title(f"{calibration.segments} segments of {calibration.demonstrations} demonstrations", fontsize=10)
     axes.legend(frameon=False)
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=130)

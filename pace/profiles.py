@@ -91,12 +91,7 @@ class Profiler:
 
     @classmethod
     def of(
-        cls,
-        arms: ArmsLike | None,
-        fps: float,
-        smoothing: bool,
-        min_distance: int,
-        kinematics: Kinematics | None,
+        cls, arms: ArmsLike | None, fps: float, smoothing: bool, min_distance: int, kinematics: Kinematics | None
     ) -> Profiler:
         """Build one from a caller's keywords, where `arms=None` means two-arm ALOHA's 14 columns."""
         if arms is None:

@@ -48,9 +48,7 @@ def replay(path: str | Path, rule: Rule) -> Iterator[Decision]:
 
 
 def summarise(decisions: list[Decision]) -> dict[str, Any]:
-    compared = [
-        decision.horizon == decision.recorded for decision in decisions if decision.recorded is not None
-    ]
+    compared = [decision.horizon == decision.recorded for decision in decisions if decision.recorded is not None]
     arms = Counter("no arm" if decision.arm is None else f"arm {decision.arm}" for decision in decisions)
     return {
         "chunks": len(decisions),

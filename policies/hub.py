@@ -73,9 +73,7 @@ class HubRepository:
             if (self._snapshot / file.name).is_file():
                 continue
             try:
-                HfApi().hf_hub_download(
-                    self._id, file.name, revision=self._listing.commit, cache_dir=self._cache
-                )
+                HfApi().hf_hub_download(self._id, file.name, revision=self._listing.commit, cache_dir=self._cache)
             except Exception as error:  # its HTTP library, and so its errors, differ between versions
                 fault = PolicyError if _refused(error) else ConnectionError
                 raise fault(f"Could not download {file.name} of {self._id}: {_reason(error)}") from error
@@ -149,9 +147,7 @@ class HubRepository:
     def _ask_hub(self) -> Listing:
         from huggingface_hub import HfApi
 
-        info = HfApi().model_info(
-            self._id, revision=self._revision, files_metadata=True, timeout=LISTING_SECONDS
-        )
+        info = HfApi().model_info(self._id, revision=self._revision, files_metadata=True, timeout=LISTING_SECONDS)
         files = []
         for file in info.siblings or ():
             digest = file.lfs.sha256 if file.lfs else file.blob_id

@@ -63,9 +63,7 @@ class Checkpoint:
 
     def digests(self) -> dict[str, str | None]:
         """Tell checkpoints apart, wherever they lie. Weights are sampled, so this is no integrity check."""
-        weights = {
-            path.relative_to(self.params).as_posix(): _sampled_digest(path) for path in self._weight_files()
-        }
+        weights = {path.relative_to(self.params).as_posix(): _sampled_digest(path) for path in self._weight_files()}
         tokenizer = self.tokenizer
         return {
             "weights": combined_digest(weights),

@@ -92,8 +92,7 @@ class Pi05:
         # Row by row: joints are offsets from that row's own state, which openpi rounds to float32.
         states = inputs["state"].astype(np.float32)
         return {
-            slot: self._decode({"state": states[slot], "actions": actions[slot].copy()})["actions"]
-            for slot in queries
+            slot: self._decode({"state": states[slot], "actions": actions[slot].copy()})["actions"] for slot in queries
         }
 
 

@@ -55,8 +55,7 @@ def _image(images: dict[str, Any], key: str) -> np.ndarray:
         raise ValueError(f"'images' lacks an array under {key!r}")
     if image.ndim != 3 or len(image) != 3 or not all(MIN_PIXELS <= n <= MAX_PIXELS for n in image.shape[1:]):
         raise ValueError(
-            f"{key!r} must be (3, height, width) with sides of {MIN_PIXELS} to {MAX_PIXELS} pixels, "
-            f"not {image.shape}"
+            f"{key!r} must be (3, height, width) with sides of {MIN_PIXELS} to {MAX_PIXELS} pixels, not {image.shape}"
         )
     if image.dtype != np.uint8 and not (image.dtype.kind == "f" and 0 <= image.min() <= image.max() <= 1):
         raise ValueError(f"{key!r} must hold uint8, or floats from 0 to 1")

@@ -24,9 +24,7 @@ def check_access(host: str, token: str | None) -> None:
     if token:
         wire.authorization(token)
     elif not wire.is_loopback(host):
-        raise PolicyError(
-            f"Listening on {host!r} lets other machines in: set {wire.TOKEN_VARIABLE}, or use 127.0.0.1."
-        )
+        raise PolicyError(f"Listening on {host!r} lets other machines in: set {wire.TOKEN_VARIABLE}, or use 127.0.0.1.")
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:

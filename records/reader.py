@@ -31,9 +31,7 @@ def read_job(folder: Path) -> Job:
             return Job(**_known(stored, Job))
     except (ValueError, TypeError, KeyError) as error:
         raise RecordError(f"{path} is damaged: {error}") from None
-    raise RecordError(
-        f"{path} has format {version!r}; this release reads format {FORMAT}. Upgrade pace-bench."
-    )
+    raise RecordError(f"{path} has format {version!r}; this release reads format {FORMAT}. Upgrade pace-bench.")
 
 
 def read_episodes(folder: Path) -> Iterator[Episode]:
@@ -57,9 +55,7 @@ def scan_episodes(path: Path) -> Iterator[tuple[Episode, int]]:
             except (ValueError, TypeError) as error:
                 if not line.endswith(b"\n"):
                     return
-                raise RecordError(
-                    f"{path} is damaged at line {number}, and was left untouched: {error}"
-                ) from None
+                raise RecordError(f"{path} is damaged at line {number}, and was left untouched: {error}") from None
             if episode.episode in seen:
                 raise RecordError(f"{path} has a duplicate of episode {episode.episode} at line {number}")
             seen.add(episode.episode)

@@ -60,16 +60,12 @@ class JobWriter:
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise JobBusyError(
-                f"another sweep is already running {self.folder}; wait for it or stop it"
-            ) from None
+            raise JobBusyError(f"another sweep is already running {self.folder}; wait for it or stop it") from None
 
     def _resume(self, job: Job) -> None:
         stored = read_job(self.folder) if (self.folder / JOB_FILE).exists() else None
         if stored is not None and stored.id != job.id:
-            raise RecordError(
-                f"the settings in {self.folder / JOB_FILE} were edited; restore or move the job"
-            )
+            raise RecordError(f"the settings in {self.folder / JOB_FILE} were edited; restore or move the job")
         end = 0
         for episode, end in scan_episodes(self.folder / EPISODES_FILE):  # noqa: B007
             self.scene_seeds[episode.episode] = episode.scene_seed

@@ -13,11 +13,12 @@ from runners.thresholds import known_threshold, refuse_shared_calibration
 from runners.world import find_world
 
 
-def check_thresholds(sweep: Sweep) -> None:
+def check_thresholds(sweep: Sweep) -> str:
     refuse_shared_calibration(sweep.jobs)
     for job in sweep.jobs:
         if job.rule.is_builtin("pace"):
             known_threshold(job)
+    return "given, published or to be calibrated"
 
 
 def requirements(sweep: Sweep) -> Iterator[tuple[str, Callable[[], str]]]:

@@ -94,10 +94,7 @@ def run_interruptibly(work: Coroutine[Any, Any, Value]) -> Value:
 
 def _options() -> str:
     configs = HOME / "configs"
-    groups = {
-        folder.name: sorted(path.stem for path in folder.glob("*.yaml"))
-        for folder in sorted(configs.iterdir())
-    }
+    groups = {folder.name: sorted(path.stem for path in folder.glob("*.yaml")) for folder in sorted(configs.iterdir())}
     lines = [
         f"  {group}={', '.join(names if len(names) < 20 else [*names[:3], '...'])}"
         for group, names in groups.items()
@@ -105,7 +102,5 @@ def _options() -> str:
     ]
     defaults = (configs / "config.yaml").read_text(encoding="utf-8").partition("\n\n")[2]
     return (
-        "configs:\n"
-        + "\n".join(lines)
-        + f"\n\noptions, which a setup may change (docs/sweeps.md has all):\n{defaults}"
+        "configs:\n" + "\n".join(lines) + f"\n\noptions, which a setup may change (docs/sweeps.md has all):\n{defaults}"
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import secrets
+import signal
 import site
 import subprocess
 import sys
@@ -34,11 +35,10 @@ SHORT_PATH = 20  # Ray's sockets lie deep under its folder, and a socket's path 
 
 
 @contextmanager
-def loopback_environment() -> Iterator[Path]:
+def loopback_environment() -> Iterator[None]:
     """Hold while Ray is imported and started, so that it listens on loopback and contacts nothing outside.
 
-    Yields a private folder for Ray's files. The folder and whatever was started in here end with the
-    context, or with this process if it is killed.
+    Ray's files and whatever was started in here end with the context, or with this process if it is killed.
     """
     base = tempfile.gettempdir()
     folder = Path(tempfile.mkdtemp(prefix="pace-", dir=base if len(base) <= SHORT_PATH else "/tmp"))
@@ -52,32 +52,35 @@ def loopback_environment() -> Iterator[Path]:
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "PYTHONUSERBASE": site.getuserbase(),
         "HOME": str(folder),
+        "RAY_TMPDIR": str(folder),
         reaper.MARK: str(folder),
     }
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True),
         patch.dict(os.environ, ONE_THREAD | dict(os.environ) | QUIET | settings),
     ):
-        yield folder
+        yield
 
 
 @contextmanager
 def connect(address: str | None, at_least_cpus: int | None = None) -> Iterator[dict[str, float]]:
     """Yield the cluster's resources. A private Ray gets `at_least_cpus`, even on a machine with fewer."""
-    home = str(Path.home())
+    home, on_terminate = str(Path.home()), signal.getsignal(signal.SIGTERM)
     with ExitStack() as stack:
-        folder = stack.enter_context(loopback_environment()) if address is None else None
+        if address is None:
+            stack.enter_context(loopback_environment())
         os.environ.update(QUIET)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             import ray
 
             stack.callback(ray.shutdown)
-            if folder is None:
-                _join(str(address))
+            if address is not None:
+                _join(address)
             else:
-                ray.init(num_cpus=at_least_cpus, _temp_dir=str(folder), **LOCAL)
+                ray.init(num_cpus=at_least_cpus, **LOCAL)
                 os.environ["HOME"] = home
+        signal.signal(signal.SIGTERM, on_terminate)  # Ray's own would exit without our cleaning up
         yield ray.cluster_resources()
 
 

@@ -85,9 +85,7 @@ def checked(group: str, component: Component) -> Component:
 
 def _checked_plugin(group: str, component: Component) -> Component:
     # Files by absolute path, because workers have other working directories.
-    files = {
-        name: str(Path(value).absolute()) for name, value in component.options.items() if _is_file(value)
-    }
+    files = {name: str(Path(value).absolute()) for name, value in component.options.items() if _is_file(value)}
     component = replace(component, options=component.options | files)
     factory = _resolve(str(component.target))
     inspect.signature(factory).bind(**component.options)

@@ -6,7 +6,7 @@ import math
 import os
 import types
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -33,7 +33,7 @@ from runners.specs import (
     UsageError,
 )
 
-POLICIES: dict[str, type[Recipe | OpenPi | Pi05]] = {"starter": Recipe, "openpi": OpenPi, "pi05": Pi05}
+POLICIES: dict[str, Callable[..., PolicySpec]] = {"starter": Recipe, "openpi": OpenPi, "pi05": Pi05}
 KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", Path: "a path"}
 Spec = TypeVar("Spec")
 
@@ -86,9 +86,7 @@ def _options(config: dict[str, Any]) -> RunOptions:
 def _job(config: dict[str, Any]) -> JobSpec:
     setup, robotwin = config["setup"]["name"], config["robotwin"]
     if setup == "starter" and (robotwin["root"] or robotwin["source"] == "checkout"):
-        raise UsageError(
-            "the starter generates its own assets; robotwin.root and a checkout need setup=paper"
-        )
+        raise UsageError("the starter generates its own assets; robotwin.root and a checkout need setup=paper")
     root = _convert(robotwin["root"], Path | None, "robotwin.root")
     bench = Bench(
         setup,
@@ -131,17 +129,14 @@ def _component(group: str, config: dict[str, Any]) -> Component:
 def _with_prerequisites(jobs: list[JobSpec]) -> tuple[JobSpec, ...]:
     """Add the PACE jobs that others follow, and merge jobs that are asked for twice."""
     merged: dict[JobSpec, JobSpec] = {}
-    for job in [
-        *filter(None, map(components.leader, jobs)),
-        *jobs,
-    ]:  # leaders first, so that few have to wait
+    for job in [*filter(None, map(components.leader, jobs)), *jobs]:  # leaders first, so that few have to wait
         key = replace(job, episodes=1, extras=Extras())
         if key not in merged or merged[key].episodes < job.episodes:
             merged[key] = job
     return tuple(merged.values())
 
 
-def _typed(spec: type[Spec], values: dict[str, Any], prefix: str = "") -> Spec:
+def _typed(spec: Callable[..., Spec], values: dict[str, Any], prefix: str = "") -> Spec:
     hints = _hints(spec)
     converted = {name: _convert(value, hints[name], prefix + name) for name, value in values.items()}
     try:
@@ -151,7 +146,7 @@ def _typed(spec: type[Spec], values: dict[str, Any], prefix: str = "") -> Spec:
 
 
 @cache
-def _hints(spec: type) -> dict[str, Any]:
+def _hints(spec: object) -> dict[str, Any]:
     return typing.get_type_hints(spec)
 
 
@@ -170,6 +165,4 @@ def _convert(value: Any, hint: Any, name: str) -> Any:
             return Path(str(value)).expanduser().absolute()
         if str in kinds:
             return str(value)
-    raise UsageError(
-        f"{name} must be {' or '.join(KINDS[kind] for kind in kinds if kind in KINDS)}, not {value!r}"
-    )
+    raise UsageError(f"{name} must be {' or '.join(KINDS[kind] for kind in kinds if kind in KINDS)}, not {value!r}")

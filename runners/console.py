@@ -7,14 +7,7 @@ import sys
 import time
 
 import rich.console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TaskID,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn, TimeRemainingColumn
 
 LOG_SECONDS = 30
 
@@ -23,16 +16,8 @@ class Console:
     def __init__(self) -> None:
         # Its own descriptor, because with workers=0 the simulator's output is muted in this very process.
         self._file = os.fdopen(os.dup(sys.__stderr__.fileno() if sys.__stderr__ else 2), "w")
-        self._rich = rich.console.Console(
-            file=self._file, markup=False, highlight=False, emoji=False, soft_wrap=True
-        )
-        columns = (
-            "{task.description}",
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-            TimeRemainingColumn(),
-        )
+        self._rich = rich.console.Console(file=self._file, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn())
         self._bars = Progress(
             *columns, console=self._rich, redirect_stdout=False, redirect_stderr=False, refresh_per_second=2
         )

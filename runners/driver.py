@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import resource
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from envs.scenes import Scene
@@ -24,9 +24,7 @@ from runners.worker import Request, Result
 class Driver:
     """After `run`, however it ended, `jobs` and `failures` say how far it got."""
 
-    def __init__(
-        self, sweep: Sweep, console: Console, play: Callable[[Request], Result] = worker.play
-    ) -> None:
+    def __init__(self, sweep: Sweep, console: Console, play: Callable[[Request], Result] = worker.play) -> None:
         self.jobs: dict[str, OpenJob] = {}
         self._sweep, self._console = sweep, console
         self._fleet = Fleet(sweep, console.warn)
@@ -42,9 +40,7 @@ class Driver:
             # A few tasks at a time, so that an interruption finds most of them done or not begun.
             turns = asyncio.Semaphore(max(self._sweep.options.workers or os.cpu_count() or 1, 2))
             benches = self._sweep.by_bench()
-            ready = await asyncio.gather(
-                *(self._prepare(bench, jobs, turns) for bench, jobs in benches.items())
-            )
+            ready = await asyncio.gather(*(self._prepare(bench, jobs, turns) for bench, jobs in benches.items()))
             await self._run_jobs({found: benches[found.bench] for found in ready if found})
         finally:
             for task in asyncio.all_tasks() - {asyncio.current_task()}:
@@ -56,18 +52,16 @@ class Driver:
     async def _prepare(self, bench: Bench, jobs: list[JobSpec], turns: asyncio.Semaphore) -> Prepared | None:
         async with turns:
             preparer = Preparer(bench, self._sweep.options.cache_dir, self._fleet.run, self._console)
-            steps = [
-                asyncio.ensure_future(preparer.identify(jobs)),
-                asyncio.ensure_future(preparer.scenes(max(job.episodes for job in jobs))),
-            ]
+            identifying = asyncio.ensure_future(preparer.identify(jobs))
+            screening = asyncio.ensure_future(preparer.scenes(max(job.episodes for job in jobs)))
             try:
-                prepared, self._scenes[bench] = await asyncio.gather(*steps)
+                prepared, self._scenes[bench] = await asyncio.gather(identifying, screening)
             except (Fault, *SETUP_ERRORS) as error:
                 self.failures.append(Failure(bench.task, str(error), getattr(error, "details", "")))
                 return None
             finally:
-                for step in steps:
-                    step.cancel()
+                identifying.cancel()
+                screening.cancel()
         return prepared
 
     async def _run_jobs(self, plan: dict[Prepared, list[JobSpec]]) -> None:
@@ -81,18 +75,19 @@ class Driver:
         for found in sorted(resolved.values(), key=lambda found: -found.job.episodes):
             self._open(found)
         leaders = {replace(spec, episodes=1): self.jobs[found.job.id] for spec, found in resolved.items()}
-        followers = [
+        followers: list[Awaitable[None]] = [
             self._follow(spec, prepared, leaders[replace(leader, episodes=1)])
             for prepared, specs in plan.items()
             for spec in specs
             if (leader := components.leader(spec))
         ]
-        everything = asyncio.gather(*(job.closed.wait() for job in self.jobs.values()), *followers)
-        serving = asyncio.ensure_future(self._serve())
-        done, _ = await asyncio.wait([everything, serving], return_when=asyncio.FIRST_COMPLETED)
-        everything.add_done_callback(lambda future: future.cancelled() or future.exception())
-        for finished in done:
-            finished.result()
+        finishing, serving = asyncio.create_task(self._finish(followers)), asyncio.create_task(self._serve())
+        done, _ = await asyncio.wait([finishing, serving], return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+
+    async def _finish(self, followers: list[Awaitable[None]]) -> None:
+        await asyncio.gather(*followers, *(job.closed.wait() for job in self.jobs.values()))
 
     async def _serve(self) -> None:
         await self._scheduler.wait_for_work()

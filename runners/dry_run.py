@@ -61,9 +61,7 @@ async def describe(sweep: Sweep) -> str:
         jobs += _progress(specs, prepared, folders)
     silent.close()
     notes = [f"{unprepared} task(s) first need demonstrations and a policy; until then none counts as done."]
-    return "\n".join(
-        [_report(sweep, jobs), *notes[:unprepared], *(f"Before it can run: {text}" for text in problems)]
-    )
+    return "\n".join([_report(sweep, jobs), *notes[:unprepared], *(f"Before it can run: {text}" for text in problems)])
 
 
 async def _refuse(*_: Any) -> Any:
@@ -97,20 +95,11 @@ def _report(sweep: Sweep, jobs: list[_Progress]) -> str:
         each = fmean(job.seconds.values()) if job.seconds else typical.get(job.spec.bench)
         estimate = _duration(each * job.remaining) if each and job.remaining else ""
         rows.append(
-            (
-                job.spec.bench.task,
-                components.label(job.spec),
-                str(len(job.seconds)),
-                str(job.remaining),
-                estimate,
-            )
+            (job.spec.bench.task, components.label(job.spec), str(len(job.seconds)), str(job.remaining), estimate)
         )
         total, untimed = total + (each or 0) * job.remaining, untimed + (0 if each else job.remaining)
     done, remaining = sum(len(job.seconds) for job in jobs), sum(job.remaining for job in jobs)
-    lines = [
-        table(rows),
-        f"Setup {sweep.setup}: {len(jobs)} jobs, {done} episodes done, {remaining} remaining.",
-    ]
+    lines = [table(rows), f"Setup {sweep.setup}: {len(jobs)} jobs, {done} episodes done, {remaining} remaining."]
     if total:
         workers = sweep.options.workers or 1
         rest = f", and {untimed:.0f} episodes of tasks with no timings yet" if untimed else ""

@@ -36,10 +36,8 @@ class Examination:
 
     async def run(self) -> None:
         sweep = self._sweep
-        static = [
-            *checks.requirements(sweep),
-            ("thresholds", lambda: checks.check_thresholds(sweep) or "all at hand"),
-        ]
+        static = list(checks.requirements(sweep))
+        static.append(("thresholds", partial(checks.check_thresholds, sweep)))
         passed = {name: await self._report(name, partial(asyncio.to_thread, check)) for name, check in static}
         if importlib.util.find_spec("sapien") is None:
             return
@@ -52,25 +50,20 @@ class Examination:
             if passed["simulator and assets"]:
                 world = find_world(self._bench.sim, sweep.setup == "starter", sweep.options.cache_dir)
                 arguments = world, self._bench.task, self._bench.scenes.file is None
-                await self._report(
-                    "a scene", lambda: process.call(self._limits.start_seconds, _try_scene, *arguments)
-                )
+                await self._report("a scene", lambda: process.call(self._limits.start_seconds, _try_scene, *arguments))
             policy_checks = ("checkpoints", "openpi's interpreter", "policy server")
-            if not isinstance(self._bench.policy, Recipe) and all(
-                passed.get(name, True) for name in policy_checks
-            ):
+            if not isinstance(self._bench.policy, Recipe) and all(passed.get(name, True) for name in policy_checks):
                 await self._report("one inference", lambda: self._inference(process, resources))
 
     def _room(self, resources: dict[str, float]) -> str:
         layout = lay_out(self._sweep, resources)
-        return f"{layout.workers} simulator(s) and {layout.servers} policy server(s), on {resources.get('GPU', 0):g} GPU(s)"
+        gpus = resources.get("GPU", 0)
+        return f"{layout.workers} simulator(s) and {layout.servers} policy server(s), on {gpus:g} GPU(s)"
 
     async def _cards(self, gpus: int) -> None:
         """Take every GPU whole, so that each check lands on another."""
         processes = [RayProcess(0, min(gpus, 1), self._home) for _ in range(max(gpus, 1))]
-        await asyncio.gather(
-            *(self._report("rendering", partial(self._card, process)) for process in processes)
-        )
+        await asyncio.gather(*(self._report("rendering", partial(self._card, process)) for process in processes))
         for process in processes:
             process.kill()
 
@@ -120,9 +113,7 @@ def _try_scene(world: World, task: str, with_expert: bool) -> str:
             if not (attempt := worker.try_seed(world, task, seed, False)).skipped:
                 return f"the {world.sim.expert} expert solves {task} on seed {seed}"
         reason = (attempt.error or str(attempt.skipped)).strip().rpartition("\n")[2]
-        raise SimulatorError(
-            f"the expert solved none of {SEEDS_TO_TRY} seeds of {task} ({reason}); check the assets"
-        )
+        raise SimulatorError(f"the expert solved none of {SEEDS_TO_TRY} seeds of {task} ({reason}); check the assets")
     env = worker.environment(world.here(), task, False)
     for seed in range(SEED_STRIDE, SEED_STRIDE + SEEDS_TO_TRY):
         try:
@@ -139,9 +130,7 @@ def _infer(handle: PolicyHandle, task: str) -> str:
         policy = worker.open_policy(handle, task, stack)
         images = {camera: np.full((240, 320, 3), 128, np.uint8) for camera in getattr(policy, "cameras", ())}
         start = time.perf_counter()
-        chunk = np.asarray(
-            policy.predict(Observation(np.zeros(ACTION_DIM), task.replace("_", " "), images), 0)
-        )
+        chunk = np.asarray(policy.predict(Observation(np.zeros(ACTION_DIM), task.replace("_", " "), images), 0))
     if chunk.shape[1:] != (ACTION_DIM,) or not np.isfinite(chunk).all():
         raise PolicyError(
             f"the chunk has shape {chunk.shape} or is not finite; check the checkpoint and its norm stats"

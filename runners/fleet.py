@@ -32,9 +32,7 @@ class Layout:
 
 def renders(job: JobSpec) -> bool:
     policy = job.bench.policy
-    sees = isinstance(policy, OpenPi | Pi05) or (
-        isinstance(policy, Component) and components.reads_cameras(policy)
-    )
+    sees = isinstance(policy, OpenPi | Pi05) or (isinstance(policy, Component) and components.reads_cameras(policy))
     return sees or job.extras.video != "none"
 
 

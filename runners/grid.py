@@ -98,9 +98,7 @@ def _values(override: Override) -> list[str]:
     if not override.is_sweep_override():
         values = [override.get_value_element_as_str()]
     elif override.is_discrete_sweep():
-        values = [
-            value for value, _ in zip(override.sweep_string_iterator(), range(MAX_POINTS + 1), strict=False)
-        ]
+        values = [value for value, _ in zip(override.sweep_string_iterator(), range(MAX_POINTS + 1), strict=False)]
     else:
         raise UsageError(f"{key} needs a list or a range(), not an interval")
     if key in GROUPS:
@@ -169,9 +167,7 @@ def _leaves(config: dict[str, Any], prefix: str = "") -> Iterator[str]:
             yield prefix + name
 
 
-def _tasks(
-    typed: list[str] | None, arguments: Sequence[str], point: dict[str, Any], everything: bool
-) -> list[str]:
+def _tasks(typed: list[str] | None, arguments: Sequence[str], point: dict[str, Any], everything: bool) -> list[str]:
     covered = STARTER_TASKS if "starter" in (point["setup"]["name"], point["policy"]["name"]) else STEP_LIMITS
     if typed is None:
         return list(covered) if everything else ["place_shoe"]

@@ -36,9 +36,7 @@ class Resolved:
             return None
         other = replace(self.rule, name="fixed" if self.rule.name == "matched" else "matched")
         label = components.label(replace(self.spec, rule=other)) if other.name == "fixed" else "matched"
-        return replace(
-            self.job, rule=label, settings=self.job.settings | {"rule": components.identity(other)}
-        )
+        return replace(self.job, rule=label, settings=self.job.settings | {"rule": components.identity(other)})
 
 
 def resolve(spec: JobSpec, prepared: Prepared, led_by: Path | None = None) -> Resolved:
@@ -52,11 +50,7 @@ def resolve(spec: JobSpec, prepared: Prepared, led_by: Path | None = None) -> Re
         if not counts:
             raise records.RecordError(f"{led_by} has no horizons to follow: every chunk was invalid")
         mean = sum(counts.elements()) / counts.total()
-        options = (
-            {"horizon": round(mean)}
-            if rule.name == "matched"
-            else {"counts": sorted(map(list, counts.items()))}
-        )
+        options = {"horizon": round(mean)} if rule.name == "matched" else {"counts": sorted(map(list, counts.items()))}
         rule = Component(rule.name, options)
         provenance |= {"follows": {"job": led_by.name, "mean_horizon": f"{mean:.3f}"}}
     parts = {"rule": components.identity(rule), "filter": spec.filter and components.identity(spec.filter)}

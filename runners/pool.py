@@ -27,9 +27,7 @@ class _Worker:
     first_memory_mb: float = 0.0
 
 
-async def retrying(
-    attempt: Callable[[], Awaitable[Value]], retries: int, warn: Callable[[str], None]
-) -> Value:
+async def retrying(attempt: Callable[[], Awaitable[Value]], retries: int, warn: Callable[[str], None]) -> Value:
     for _ in range(retries):
         try:
             return await attempt()
@@ -45,12 +43,7 @@ class Pool:
     """
 
     def __init__(
-        self,
-        spawn: Callable[[], Process],
-        size: int,
-        limits: Limits,
-        shader: str | None,
-        warn: Callable[[str], None],
+        self, spawn: Callable[[], Process], size: int, limits: Limits, shader: str | None, warn: Callable[[str], None]
     ) -> None:
         self.size = size
         self._spawn, self._limits, self._shader, self._warn = spawn, limits, shader, warn

@@ -47,9 +47,7 @@ class Prepared:
 class Preparer:
     """`run` carries out whatever the cache does not hold."""
 
-    def __init__(
-        self, bench: Bench, cache_dir: Path, run: Callable[..., Awaitable[Any]], console: Console
-    ) -> None:
+    def __init__(self, bench: Bench, cache_dir: Path, run: Callable[..., Awaitable[Any]], console: Console) -> None:
         self._bench, self._cache_dir, self._run, self._console = bench, cache_dir, run, console
         self._world = find_world(bench.sim, bench.setup == "starter", cache_dir)
         self._screener = Screener(bench, self._world, cache_dir, run, console)
@@ -85,21 +83,13 @@ class Preparer:
         spec, task = self._bench.policy, self._bench.task
         if isinstance(spec, Recipe):
             weights = await self._weights(spec)
-            return (
-                weights,
-                {"name": "starter", "revision": REVISION, **asdict(spec)},
-                {"weights": digest(weights)},
-            )
+            return (weights, {"name": "starter", "revision": REVISION, **asdict(spec)}, {"weights": digest(weights)})
         if isinstance(spec, Component):  # its options may name the task, or the task's weights
             found = dict(components.identity(spec))
             return spec, found, {"options": found.pop("options")}
         if isinstance(spec, Pi05):
             shared = {"name": "pi05", "noise_seeded": True, "action_transform": "delta joints to absolute"}
-            return (
-                spec,
-                shared | {"batch_size": spec.batch_size},
-                checkpoints(spec, self._cache_dir).describe(task),
-            )
+            return (spec, shared | {"batch_size": spec.batch_size}, checkpoints(spec, self._cache_dir).describe(task))
         endpoint = await asyncio.to_thread(greet, spec, task)
         found = dict(endpoint.expected or {})
         return (
@@ -142,9 +132,7 @@ def listed_scenes(bench: Bench, episodes: int) -> list[Scene]:
     """Return all of the task's scenes in the scene file, which must be enough for `episodes`."""
     scenes = _scene_file(bench.scenes.file, bench.sim.task_config).get(bench.task, [])
     if len(scenes) < (needed := sum(scenes_needed(episodes))):
-        raise UsageError(
-            f"{bench.scenes.file} lists {len(scenes)} scenes of {bench.task}, and {needed} are needed"
-        )
+        raise UsageError(f"{bench.scenes.file} lists {len(scenes)} scenes of {bench.task}, and {needed} are needed")
     return scenes
 
 

@@ -33,9 +33,7 @@ class Failure:
 
 
 class Scheduler:
-    def __init__(
-        self, limits: Limits, console: Console, play: Callable[[Request], Result] = worker.play
-    ) -> None:
+    def __init__(self, limits: Limits, console: Console, play: Callable[[Request], Result] = worker.play) -> None:
         self.failures: list[Failure] = []
         self._limits, self._console, self._play = limits, console, play
         self._queues: dict[Bench, deque[OpenJob]] = {}
@@ -65,8 +63,8 @@ class Scheduler:
         bench = None
         while True:
             await self.wait_for_work()
-            choices = filter(self._has_work, self._queues)
-            bench = min(choices, key=lambda choice, last=bench: (choice != last, self._stations[choice]))
+            if bench is None or not self._has_work(bench):
+                bench = min(filter(self._has_work, self._queues), key=self._stations.__getitem__)
             self._stations[bench] += 1
             lost = await asyncio.gather(*(self._lane(pool, server, bench) for _ in range(lanes)))
             self._stations[bench] -= 1
@@ -98,9 +96,7 @@ class Scheduler:
             policy, endpoint = prepared.policy, None
             if isinstance(policy, Pi05):
                 assert server is not None
-                policy = endpoint = await server.endpoint(
-                    policy, job.job.task, prepared.settings["checkpoint"]
-                )
+                policy = endpoint = await server.endpoint(policy, job.job.task, prepared.settings["checkpoint"])
             try:
                 return await pool.call(self._limits.episode_seconds, self._play, job.request(episode, policy))
             except Fault as fault:
@@ -109,11 +105,7 @@ class Scheduler:
                 raise
 
         try:
-            job.store(
-                await retrying(
-                    attempt, self._limits.retries, lambda text: self._console.warn(f"{what}: {text}")
-                )
-            )
+            job.store(await retrying(attempt, self._limits.retries, lambda text: self._console.warn(f"{what}: {text}")))
             job.failures_in_a_row = 0
         except SETUP_ERRORS as error:
             self._give_up(job, Failure(job.name, str(error)))
@@ -121,9 +113,7 @@ class Scheduler:
             self.failures.append(Failure(what, str(fault), fault.details))
             job.failures_in_a_row += 1
             if job.failures_in_a_row >= FAILURES_IN_A_ROW and job.waiting:
-                self._give_up(
-                    job, Failure(job.name, f"given up after {FAILURES_IN_A_ROW} failed episodes in a row")
-                )
+                self._give_up(job, Failure(job.name, f"given up after {FAILURES_IN_A_ROW} failed episodes in a row"))
         self._console.advance(RUNNING)
 
     def _give_up(self, job: OpenJob, failure: Failure) -> None:

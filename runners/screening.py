@@ -36,9 +36,7 @@ class Screener:
 
     async def scenes(self, episodes: int) -> list[Scene]:
         """Return the scenes of a job's first `episodes` episodes, screening only seeds not yet tried."""
-        by_seed = await asyncio.gather(
-            *(self._scenes_of(*part) for part in enumerate(scenes_needed(episodes)))
-        )
+        by_seed = await asyncio.gather(*(self._scenes_of(*part) for part in enumerate(scenes_needed(episodes))))
         return [scene for scenes in by_seed for scene in scenes]
 
     async def demonstrations(self, count: int) -> list[Demonstration]:
@@ -65,17 +63,10 @@ class Screener:
             entry.write(json.dumps(kept).encode())
 
         await self._accept(attempts, SEED_STRIDE * (1 + evaluation_seed), count, SCREENING, save)
-        return [Scene(attempt.seed, attempt.placeholders) for attempt in attempts if not attempt.skipped][
-            :count
-        ]
+        return [Scene(attempt.seed, attempt.placeholders) for attempt in attempts if not attempt.skipped][:count]
 
     async def _accept(
-        self,
-        attempts: list[Attempt],
-        first: int,
-        count: int,
-        stage: str,
-        save: Callable[[], None] = lambda: None,
+        self, attempts: list[Attempt], first: int, count: int, stage: str, save: Callable[[], None] = lambda: None
     ) -> None:
         """Extend `attempts` until `count` are accepted. Each wave tries as many seeds as are still wanted."""
         wanted = count - sum(not attempt.skipped for attempt in attempts)
@@ -105,9 +96,7 @@ class Screener:
             self.console.say(f"{stage}, {self.bench.task}: skipped {reasons} of {len(attempts)} seeds.")
 
     def _gave_up(self, attempts: Sequence[Attempt], in_a_row: int) -> str:
-        first_error = next(
-            (f"\nThe first error:\n{attempt.error}" for attempt in attempts if attempt.error), ""
-        )
+        first_error = next((f"\nThe first error:\n{attempt.error}" for attempt in attempts if attempt.error), "")
         return (
             f"screening gave up after {in_a_row} skipped seeds in a row (scenes.max_skips); "
             f"it skipped {_reasons(attempts)} of {len(attempts)}{first_error}"

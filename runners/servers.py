@@ -32,9 +32,7 @@ class ServerLostError(RuntimeError):
 class PolicyServer:
     """Serves one checkpoint at a time, to many simulators. Swap only when none of them is mid-episode."""
 
-    def __init__(
-        self, spawn: Callable[[], Process], options: RunOptions, warn: Callable[[str], None]
-    ) -> None:
+    def __init__(self, spawn: Callable[[], Process], options: RunOptions, warn: Callable[[str], None]) -> None:
         self._spawn, self._options, self._warn = spawn, options, warn
         self._process: Process | None = spawn()
         self._token = secrets.token_urlsafe(32)
@@ -85,13 +83,9 @@ class PolicyServer:
             if self._process is None:
                 self._process = self._spawn()
                 await self.reserve()
-            folder = await self._process.call(
-                DOWNLOAD_SECONDS, _fetch, spec, task, options.cache_dir, digests
-            )
+            folder = await self._process.call(DOWNLOAD_SECONDS, _fetch, spec, task, options.cache_dir, digests)
             clustered = options.cluster.address is not None
-            return await self._process.call(
-                seconds + 60, _serve, spec, task, folder, self._token, clustered, seconds
-            )
+            return await self._process.call(seconds + 60, _serve, spec, task, folder, self._token, clustered, seconds)
         except Fault:
             self.close()
             raise

@@ -41,9 +41,7 @@ def known_threshold(job: JobSpec) -> Threshold | None:
         return None
     published = group_config("task", job.bench.task)["published_thresholds"]
     defaults = group_config("rule", "pace")
-    if options["percentile"] not in published or any(
-        options[name] != defaults[name] for name in (*PROFILE, "floor")
-    ):
+    if options["percentile"] not in published or any(options[name] != defaults[name] for name in (*PROFILE, "floor")):
         raise UsageError(
             f"no published threshold fits {label(job)}, which needs its own calibration: "
             "pass calibration.demos=DIR, with the policy's training demonstrations in a folder for each task"
@@ -52,9 +50,7 @@ def known_threshold(job: JobSpec) -> Threshold | None:
 
 
 async def find_threshold(
-    job: JobSpec,
-    own_demonstrations: Callable[[], Awaitable[list[np.ndarray]]],
-    kinematics: Callable[[], Kinematics],
+    job: JobSpec, own_demonstrations: Callable[[], Awaitable[list[np.ndarray]]], kinematics: Callable[[], Kinematics]
 ) -> Threshold:
     if known := known_threshold(job):
         return known
@@ -79,11 +75,7 @@ def refuse_shared_calibration(jobs: tuple[JobSpec, ...]) -> None:
     for job in jobs:
         for path, suffix in (job.calibration.demos, ""), (job.calibration.file, ".json"):
             task = job.bench.task
-            if (
-                path
-                and job.rule.is_builtin("pace")
-                and users.setdefault(_for_task(path, task, suffix), task) != task
-            ):
+            if path and job.rule.is_builtin("pace") and users.setdefault(_for_task(path, task, suffix), task) != task:
                 raise UsageError(f"several tasks need a calibration each: {path} has no {task}{suffix}")
 
 

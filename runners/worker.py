@@ -81,9 +81,7 @@ def train(demonstrations: list[tuple[np.ndarray, np.ndarray]], recipe: Recipe) -
 
 def play(request: Request) -> Result:
     sim, task, scene = request.world.here(), request.task, request.scene
-    instruction = draw_instruction(
-        Source.find(sim).descriptions, task, scene, request.repeat, sim.instruction_type
-    )
+    instruction = draw_instruction(Source.find(sim).descriptions, task, scene, request.repeat, sim.instruction_type)
     rule = components.build_rule(request.rule, lambda: end_effectors(sim))
     executor = Executor(rule, components.build("filter", request.filter) if request.filter else None)
     seeds = stream(task, scene.seed, request.repeat)
@@ -117,9 +115,7 @@ def play(request: Request) -> Result:
         seconds=round(time.perf_counter() - start, 3),
         smoothness={name: value and float(f"{value:.5g}") for name, value in measures.items()},
     )
-    return Result(
-        episode, _chunks_file(rollout) if request.extras.saves_chunks(request.episode) else None, video
-    )
+    return Result(episode, _chunks_file(rollout) if request.extras.saves_chunks(request.episode) else None, video)
 
 
 def open_policy(handle: PolicyHandle, task: str, stack: ExitStack) -> Policy:

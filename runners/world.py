@@ -44,9 +44,7 @@ def find_world(sim: SimSettings, generated: bool, cache_dir: Path) -> World:
         raise UsageError("setup=paper needs robotwin.root=DIR: a RoboTwin checkout, or a folder with assets/")
     source = Source.find(sim)
     # The generator's key, since the files' bytes may vary with a library's version.
-    assets = (
-        Path(sim.root).name.removeprefix("assets-") if generated else source.assets_revision(sim.task_config)
-    )
+    assets = Path(sim.root).name.removeprefix("assets-") if generated else source.assets_revision(sim.task_config)
     return World(sim, generated, source.kind, source.revision(sim.task_config), assets)
 
 

@@ -22,19 +22,10 @@ PARTS = ("stepping", "scaling", "driver")
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add(
-        "--assets",
-        help="a folder that holds assets/, an archive of one, or `starter` (default: ../shared/data's)",
-    )
+    add("--assets", help="a folder that holds assets/, an archive of one, or `starter` (default: ../shared/data's)")
     add("--only", nargs="+", choices=PARTS, default=PARTS)
     add("--timed", type=int, default=10, metavar="N", help="replays to time against upstream (default: 10)")
-    add(
-        "--replays",
-        type=int,
-        default=10,
-        metavar="N",
-        help="replays on which to compare outcomes (default: 10)",
-    )
+    add("--replays", type=int, default=10, metavar="N", help="replays on which to compare outcomes (default: 10)")
     add("--json", action="store_true")
     arguments = parser.parse_args()
     if not (1 <= arguments.timed <= 2000 and 1 <= arguments.replays <= 2000):
@@ -58,11 +49,7 @@ def main() -> int:
             found |= _alone(stepping.measure, sim, arguments.timed, arguments.replays)
     found |= _alone(sweeps.scaling) if "scaling" in arguments.only else {}
     found |= _alone(sweeps.driver_load) if "driver" in arguments.only else {}
-    print(
-        json.dumps(found)
-        if arguments.json
-        else "\n".join(f"{name}: {value}" for name, value in found.items())
-    )
+    print(json.dumps(found) if arguments.json else "\n".join(f"{name}: {value}" for name, value in found.items()))
     return 0
 
 

@@ -39,11 +39,7 @@ def write_results(root: Path, episodes: int) -> int:
                 for index in range(episodes):
                     success = 100 * rng.random() < (published.success(task, label) or 0)
                     steps, termination = (200, "success") if success else (600, "step_limit")
-                    horizons = (
-                        [horizon] * (steps // horizon)
-                        if horizon
-                        else rng.integers(5, 46, steps // 25).tolist()
-                    )
+                    horizons = [horizon] * (steps // horizon) if horizon else rng.integers(5, 46, steps // 25).tolist()
                     smoothness = dict(zip(SMOOTHNESS, rng.random(4).tolist(), strict=True))
                     outcome = success, termination, steps, horizons
                     episode = records.Episode(
@@ -56,14 +52,7 @@ def write_results(root: Path, episodes: int) -> int:
 def measure(episodes: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         total = write_results(Path(scratch, "results"), episodes)
-        command = [
-            sys.executable,
-            "-m",
-            "analysis.report",
-            f"{scratch}/results",
-            "--out",
-            f"{scratch}/report",
-        ]
+        command = [sys.executable, "-m", "analysis.report", f"{scratch}/results", "--out", f"{scratch}/report"]
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             _, status, usage = os.wait4(process.pid, 0)
@@ -79,9 +68,7 @@ def measure(episodes: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--episodes", type=int, nargs="+", default=[900, 9000], help="episodes a job")
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()

@@ -48,9 +48,7 @@ def simulate(case: Case, trials: int, rng: np.random.Generator) -> dict[str, flo
     hits = []
     for _ in range(trials):
         # A scene is partly hard for both rules, and partly for each in its own way.
-        scene = rng.normal(size=(case.tasks, case.scenes, 1)) + rng.normal(
-            size=(2, case.tasks, case.scenes, 1)
-        )
+        scene = rng.normal(size=(case.tasks, case.scenes, 1)) + rng.normal(size=(2, case.tasks, case.scenes, 1))
         luck = rng.normal(size=(2, case.tasks, case.scenes, case.repeats))
         latent = np.sqrt(case.correlation / 2) * scene + np.sqrt(1 - case.correlation) * luck
         latent = latent.reshape(2, case.tasks, -1)
@@ -60,9 +58,7 @@ def simulate(case: Case, trials: int, rng: np.random.Generator) -> dict[str, flo
 
         rate = stats.rate([stats.Scenes.of(task, scenes) for task in first])
         naive = stats.wilson(first.mean(), first.size)
-        paired = stats.paired_difference(
-            [stats.Scenes.of(d, scenes) for d in first - second], rng, binary=True
-        )
+        paired = stats.paired_difference([stats.Scenes.of(d, scenes) for d in first - second], rng, binary=True)
         cost = stats.paired_difference([stats.Scenes.of(d, scenes) for d in costs], rng, binary=False)
         intervals = (rate, case.rates[0]), (naive, case.rates[0]), (paired, truth), (cost, 0)
         hits.append([*(found.low <= true <= found.high for found, true in intervals), paired.p < 0.05])

@@ -36,9 +36,7 @@ def cpu_planners(robot_module: ModuleType, with_mplib: bool = False) -> Iterator
     def set_planner(robot: Any, scene: Any = None) -> None:
         robot.communication_flag = False
         robot.left_planner = CpuPlanner(robot.left_entity, robot.left_arm_joints_name, robot.left_move_group)
-        robot.right_planner = CpuPlanner(
-            robot.right_entity, robot.right_arm_joints_name, robot.right_move_group
-        )
+        robot.right_planner = CpuPlanner(robot.right_entity, robot.right_arm_joints_name, robot.right_move_group)
         for arm in ("left", "right") if with_mplib else ():
             fields = ("urdf_path", "srdf_path", "move_group", "entity_origion_pose", "entity", "planner_type")
             planner = robot_module.MplibPlanner(*(getattr(robot, f"{arm}_{name}") for name in fields), scene)

@@ -60,7 +60,7 @@ def no_renderer() -> Iterator[None]:
 
     with ExitStack() as stack:
         stack.enter_context(_scenes_from(lambda: PhysicsOnlyScene([sapien.physx.PhysxCpuSystem()])))
-        inert = dict.fromkeys((*SHADER_SETTERS, *RENDER_CLASSES, "set_global_config"), Inert)
+        inert: dict[str, Any] = dict.fromkeys((*SHADER_SETTERS, *RENDER_CLASSES, "set_global_config"), Inert)
         for module in (sapien.render, sapien.pysapien.render):
             stack.enter_context(patch.multiple(module, **inert))
         stack.enter_context(patch.multiple(urdf_loader, RenderMaterial=Inert, RenderTexture2D=Inert))
@@ -80,7 +80,8 @@ def renderer(shader: str) -> Iterator[None]:
         stack.enter_context(_scenes_from(scene))
         if shader != "rt":
             sapien.render.set_camera_shader_dir(shader)
-            stack.enter_context(patch.multiple(sapien.render, **dict.fromkeys(SHADER_SETTERS, Inert)))
+            for setter in SHADER_SETTERS:
+                stack.enter_context(patch.object(sapien.render, setter, Inert))
         yield
 
 

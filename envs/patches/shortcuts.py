@@ -26,9 +26,11 @@ def fast_scene(task: Any, embodiment: dict[str, Any]) -> Iterator[None]:
             _weld_idle_links(builder, driven)
         return build_entities(builder, *args, **kwargs)
 
-    with patch.object(ArticulationBuilder, "build_entities", build):
-        with patch.object(task, "check_stable", lambda: _settle(task.scene)):
-            yield
+    with (
+        patch.object(ArticulationBuilder, "build_entities", build),
+        patch.object(task, "check_stable", lambda: _settle(task.scene)),
+    ):
+        yield
 
 
 def _weld_idle_links(builder: Any, driven: set[str]) -> None:
@@ -41,9 +43,7 @@ def _weld_idle_links(builder: Any, driven: set[str]) -> None:
         if link.parent in in_root and joint.name not in driven:
             in_root[link] = pose = in_root[link.parent] * joint.pose_in_parent * joint.pose_in_child.inv()
             root.visual_records += [replace(shape, pose=pose * shape.pose) for shape in link.visual_records]
-            root.collision_records += [
-                replace(shape, pose=pose * shape.pose) for shape in link.collision_records
-            ]
+            root.collision_records += [replace(shape, pose=pose * shape.pose) for shape in link.collision_records]
             continue
         if link.parent in in_root:
             joint.pose_in_parent = in_root[link.parent] * joint.pose_in_parent

@@ -27,9 +27,7 @@ def official_scene(module: ModuleType, task: Any, runtime: bool) -> Iterator[Non
             # The runtime passes arguments to a reward class that takes none. We never read rewards.
             stack.enter_context(patch.object(module, "Reward", Inert))
         if runtime and name == "place_empty_cup":
-            stack.enter_context(
-                patch.object(module, "create_actor", _with_fixed_coaster(module.create_actor, task))
-            )
+            stack.enter_context(patch.object(module, "create_actor", _with_fixed_coaster(module.create_actor, task)))
         yield
 
 

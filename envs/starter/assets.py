@@ -56,12 +56,8 @@ def _write(assets: Path) -> None:
             hull = (Part(model.collision, (0, 0.5, 0), (1, 1, 1)),)
             for folder, parts in (("visual", model.look), ("collision", hull)):
                 meshes = [_mesh(part, size, turn, PAINTS[number % len(PAINTS)]) for part in parts]
-                files[f"objects/{name}/{folder}/base{number}.glb"] = trimesh.Scene(meshes).export(
-                    file_type="glb"
-                )
-            files[f"objects/{name}/model_data{number}.json"] = json.dumps(
-                _annotation(model, size, turn)
-            ).encode()
+                files[f"objects/{name}/{folder}/base{number}.glb"] = trimesh.Scene(meshes).export(file_type="glb")
+            files[f"objects/{name}/model_data{number}.json"] = json.dumps(_annotation(model, size, turn)).encode()
     for name, content in files.items():
         (assets / name).parent.mkdir(parents=True, exist_ok=True)
         (assets / name).write_bytes(content)
@@ -77,9 +73,7 @@ def _mesh(part: Part, size: np.ndarray, turn: Rotation, paint: tuple[int, int, i
         unit = trimesh.creation.cylinder(radius=0.5, segment=[-half, half], sections=16)
     mesh = trimesh.Trimesh(turn.apply((unit.vertices * part.size + part.centre) * size), unit.faces)
     colour = np.array([*(part.colour or paint), 255]) / 255
-    material = trimesh.visual.material.PBRMaterial(
-        baseColorFactor=colour**2.2, metallicFactor=0, roughnessFactor=0.7
-    )
+    material = trimesh.visual.material.PBRMaterial(baseColorFactor=colour**2.2, metallicFactor=0, roughnessFactor=0.7)
     mesh.visual = trimesh.visual.TextureVisuals(material=material)
     return mesh
 

@@ -49,9 +49,7 @@ FINGERS = (
             ((0.031, 0.0185, 0), (0.08, 0.012, 0.02))),
 )
 # fmt: on
-WRIST_CAMERA = Segment(
-    (0.07, 0.032, 0.065), (0, 0.4, 0), ZERO, ZERO, 1e-3, ((0, -0.032, 0), (0.025, 0.09, 0.025))
-)
+WRIST_CAMERA = Segment((0.07, 0.032, 0.065), (0, 0.4, 0), ZERO, ZERO, 1e-3, ((0, -0.032, 0), (0.025, 0.09, 0.025)))
 
 CONFIG: dict[str, Any] = {
     "urdf_path": "robot.urdf",

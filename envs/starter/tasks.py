@@ -28,8 +28,6 @@ def object_state(task: Any) -> np.ndarray:
         actor = getattr(task, attribute)
         pose = actor.get_pose().to_transformation_matrix()
         size = np.multiply(actor.config["extents"], actor.config["scale"])
-        offsets = [
-            pose[:3, 3] - tip[:3] for tip in (task.robot.get_left_tcp_pose(), task.robot.get_right_tcp_pose())
-        ]
+        offsets = [pose[:3, 3] - tip[:3] for tip in (task.robot.get_left_tcp_pose(), task.robot.get_right_tcp_pose())]
         features += [pose[:3, 3], pose[:3, 0], pose[:3, 2], size, *offsets]
     return np.concatenate(features, dtype=np.float64) if features else np.empty(0)

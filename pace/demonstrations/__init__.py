@@ -26,9 +26,7 @@ DATA_SETS = (read_parquet, read_hdf5)
 SKIPPED_FOLDERS = ("meta", "videos", "images", "__MACOSX")
 
 
-def read_demonstrations(
-    path: str | Path, key: str | None = None, arms: ArmsLike | None = None
-) -> Iterator[np.ndarray]:
+def read_demonstrations(path: str | Path, key: str | None = None, arms: ArmsLike | None = None) -> Iterator[np.ndarray]:
     """Yield each episode under `path` as a (T, D) array. Any error is a ValueError that names the file.
 
     Without `arms`, the joints must be ALOHA's 14 columns. With them, the columns are as the file has them.
@@ -45,11 +43,7 @@ def read_demonstrations(
         except ImportError:
             raise
         except Exception as error:  # each library has its own kinds for a damaged file
-            reason = (
-                error
-                if type(error) is ValueError
-                else f"it is truncated or not a {file.suffix} file ({error})"
-            )
+            reason = error if type(error) is ValueError else f"it is truncated or not a {file.suffix} file ({error})"
             raise ValueError(f"{file}: {' '.join(str(reason).split())}") from None
 
 
@@ -61,17 +55,13 @@ def find_files(path: Path) -> list[Path]:
     if path.is_dir():
         files = []
         for folder, children, names in os.walk(path, followlinks=True):
-            children[:] = [
-                child for child in children if not child.startswith(".") and child not in SKIPPED_FOLDERS
-            ]
+            children[:] = [child for child in children if not child.startswith(".") and child not in SKIPPED_FOLDERS]
             files += [Path(folder, name) for name in names if not name.startswith((".", "~$"))]
     files = sorted(file for file in files if file.suffix.lower() in READERS)
     if not files:
         raise ValueError(f"{path} is or holds no file that can be read: {', '.join(READERS)}")
     data_sets = [
-        found
-        for read in DATA_SETS
-        if (found := [file for file in files if READERS[file.suffix.lower()] is read])
+        found for read in DATA_SETS if (found := [file for file in files if READERS[file.suffix.lower()] is read])
     ]
     if len(data_sets) > 1:
         raise ValueError(f"{path} holds both Parquet and HDF5 demonstrations; name the folder of one kind")
@@ -90,9 +80,5 @@ def _joints(table: Table, named: list[int] | None) -> np.ndarray:
     if max(named) >= width:
         raise ValueError(f"it has {width} columns{table.legend()}, and --arms names column {max(named)}")
     if wrong := sorted(set(named) & set(counters)):
-        raise ValueError(
-            f"--arms includes column {wrong[0]}, which is no joint; columns count from 0{table.legend()}"
-        )
-    return np.where(
-        np.isin(np.arange(width), named), table.values, 0.0
-    )  # a gap in another column is no matter
+        raise ValueError(f"--arms includes column {wrong[0]}, which is no joint; columns count from 0{table.legend()}")
+    return np.where(np.isin(np.arange(width), named), table.values, 0.0)  # a gap in another column is no matter

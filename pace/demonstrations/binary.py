@@ -14,9 +14,7 @@ SIDES = ("left", "right")
 HDF5_KEYS = (
     "joint_action/vector",
     "observations/qpos",
-    ",".join(
-        f"state/{side}_{part}_joint_states" for side in SIDES for part in ("arm", "ee")
-    ),  # newer RoboTwin
+    ",".join(f"state/{side}_{part}_joint_states" for side in SIDES for part in ("arm", "ee")),  # newer RoboTwin
     ",".join(f"joint_action/{side}_{part}" for side in SIDES for part in ("arm", "gripper")),
 )
 STATE = "observation.state"
@@ -48,11 +46,7 @@ def read_parquet(path: Path, key: str | None) -> Iterator[Table]:
     key = key or STATE
     with pyarrow.parquet.ParquetFile(path) as file:
         schema = file.schema_arrow
-        lists = [
-            field.name
-            for field in schema
-            if pa.types.is_nested(field.type) and hasattr(field.type, "value_type")
-        ]
+        lists = [field.name for field in schema if pa.types.is_nested(field.type) and hasattr(field.type, "value_type")]
         if key not in lists:
             raise _no_key(key, lists)
         check_size(file.metadata.num_rows * 8)
@@ -93,6 +87,4 @@ def _tables(array: np.ndarray) -> Iterator[Table]:
 
 
 def _no_key(wanted: str, names: Iterable[str]) -> ValueError:
-    return ValueError(
-        f"it has no {wanted}; choose with --key from: {', '.join(list(names)[:40]) or 'nothing'}"
-    )
+    return ValueError(f"it has no {wanted}; choose with --key from: {', '.join(list(names)[:40]) or 'nothing'}")

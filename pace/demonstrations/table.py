@@ -31,9 +31,7 @@ class Table:
 
     def legend(self) -> str:
         return (
-            f" ({', '.join(f'{column} {name}' for column, name in enumerate(self.names[:60]))})"
-            if self.names
-            else ""
+            f" ({', '.join(f'{column} {name}' for column, name in enumerate(self.names[:60]))})" if self.names else ""
         )
 
 

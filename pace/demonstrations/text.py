@@ -41,9 +41,7 @@ def _delimiter(lines: list[str]) -> str:
     """Take the one that leaves only numbers in most rows. Sniffing is misled by titles and decimal commas."""
 
     def numeric_share(delimiter: str) -> float:
-        cells = [
-            cell.strip() for row in csv.reader(lines, delimiter=delimiter) for cell in row if cell.strip()
-        ]
+        cells = [cell.strip() for row in csv.reader(lines, delimiter=delimiter) for cell in row if cell.strip()]
         return sum(bool(NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
 
     return max(",;\t| ", key=numeric_share)
@@ -61,9 +59,7 @@ def _parse(reader: Iterator[list[str]]) -> tuple[tuple[str, ...], np.ndarray]:
             continue
         numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells) if not rows else len(cells)
         # pandas numbers the columns of a bare array, which is no frame either.
-        if not rows and (
-            2 * numbers <= len(cells) or list(filter(None, cells)) == list(map(str, range(numbers)))
-        ):
+        if not rows and (2 * numbers <= len(cells) or list(filter(None, cells)) == list(map(str, range(numbers)))):
             header = cells if len(cells) >= len(header) else header
             continue
         if not rows and len(header) != len(cells):
@@ -75,12 +71,7 @@ def _parse(reader: Iterator[list[str]]) -> tuple[tuple[str, ...], np.ndarray]:
         if rows and len(cells) != len(rows[0]):
             raise ValueError(f"row {number} has {len(cells)} cells, and the rows before it {len(rows[0])}")
         rows.append(
-            np.array(
-                [
-                    _value(cell, header[column : column + 1], labels, number)
-                    for column, cell in enumerate(cells)
-                ]
-            )
+            np.array([_value(cell, header[column : column + 1], labels, number) for column, cell in enumerate(cells)])
         )
     if not rows:
         raise ValueError("it has no rows of numbers")

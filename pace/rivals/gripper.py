@@ -18,11 +18,7 @@ class GripperEvents:
     """
 
     def __init__(
-        self,
-        grippers: Sequence[int] = ALOHA_GRIPPERS,
-        travel: float = 0.1,
-        rest: float = 0.01,
-        max_horizon: int = 50,
+        self, grippers: Sequence[int] = ALOHA_GRIPPERS, travel: float = 0.1, rest: float = 0.01, max_horizon: int = 50
     ) -> None:
         self.grippers = list(grippers)
         if not self.grippers or min(self.grippers) < 0:

@@ -16,6 +16,4 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if not (1 <= self.demonstrations <= 10_000 and self.train_steps >= 1 and self.seed >= 0):
-            raise ValueError(
-                "the starter needs 1 to 10,000 demonstrations, a training step and a seed from 0"
-            )
+            raise ValueError("the starter needs 1 to 10,000 demonstrations, a training step and a seed from 0")

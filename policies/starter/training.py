@@ -28,9 +28,7 @@ def train(demonstrations: Sequence[tuple[np.ndarray, np.ndarray]], recipe: Recip
         network = Network(features.shape[1])
     network.mean, network.spread = features.mean(0), features.std(0).clamp(min=MIN_SPREAD)
     network.lowest, network.highest = states.amin(0), states.amax(0)
-    network.scale[:] = (
-        (states[ahead] - states[:, None]).square().mean(dim=(0, 2)).sqrt().clamp(min=0.05)[:, None]
-    )
+    network.scale[:] = (states[ahead] - states[:, None]).square().mean(dim=(0, 2)).sqrt().clamp(min=0.05)[:, None]
     jitter = torch.tensor([STATE_NOISE] * ACTION_DIM + [OBJECT_NOISE] * (features.shape[1] - ACTION_DIM))
 
     generator = torch.Generator().manual_seed(recipe.seed)

@@ -45,9 +45,7 @@ def disturbed(actions: np.ndarray, drift: float, seed: int) -> np.ndarray:
     """Let the joints stray from their targets, as a policy's do. Grippers are left alone."""
     generator = np.random.default_rng(seed)
     ramp = np.linspace(0, 2, len(actions)).clip(max=1)[:, None]
-    noise = drift * ramp * generator.normal(size=actions.shape[1]) + JITTER * generator.normal(
-        size=actions.shape
-    )
+    noise = drift * ramp * generator.normal(size=actions.shape[1]) + JITTER * generator.normal(size=actions.shape)
     return actions + noise * JOINTS if drift else actions
 
 
@@ -57,9 +55,7 @@ def make_replays(sim: SimSettings, tasks: tuple[str, ...] = tuple(TASKS)) -> Ite
     for lap in count():
         for index, task in enumerate(tasks):
             own, drift = next(solved[task]), DRIFTS[(lap + index) % len(DRIFTS)]
-            actions = (
-                next(solved[task]).states[1:] if drift is None else disturbed(own.states[1:], drift, own.seed)
-            )
+            actions = next(solved[task]).states[1:] if drift is None else disturbed(own.states[1:], drift, own.seed)
             yield Replay(task, own.seed, actions, drift)
 
 

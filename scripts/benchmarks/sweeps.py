@@ -34,9 +34,7 @@ class Sway:
 
 
 def no_op(request: Request) -> Result:
-    return Result(
-        Episode(request.episode, request.scene.seed, request.repeat, "", True, "success", 1, [25] * 8, 0.0)
-    )
+    return Result(Episode(request.episode, request.scene.seed, request.repeat, "", True, "success", 1, [25] * 8, 0.0))
 
 
 class _Stopwatch(Console):
@@ -51,12 +49,7 @@ class _Stopwatch(Console):
 def scaling(workers: int = 2, episodes: int = 24) -> dict[str, Any]:
     """Compare `episodes` a worker on one worker and on `workers`, start-up excluded."""
     rates = [
-        _rate(
-            ["task=click_bell", f"episodes={(WARM_UP + episodes + 1) * count}"],
-            count,
-            episodes * count,
-            worker.play,
-        )
+        _rate(["task=click_bell", f"episodes={(WARM_UP + episodes + 1) * count}"], count, episodes * count, worker.play)
         for count in (1, workers)
     ]
     return {"scaling_efficiency": round(rates[1] / rates[0] / workers, 3), "scaling_workers": workers}
@@ -94,10 +87,7 @@ def _rate(options: list[str], workers: int, timed: int, play: Callable[[Request]
 def _unscreened_scenes() -> dict[str, Any]:
     names = {"{A}": "050_bell/base0", "{a}": "left"}
     by_seed = {
-        seed: [
-            {"scene_seed": SEED_STRIDE * (seed + 1) + i, "episode_info": names}
-            for i in range(SCENES_PER_SEED)
-        ]
+        seed: [{"scene_seed": SEED_STRIDE * (seed + 1) + i, "episode_info": names} for i in range(SCENES_PER_SEED)]
         for seed in range(EVALUATION_SEEDS)
     }
     return {"schema_version": 1, "task_config": "demo_clean", "tasks": dict.fromkeys(TASKS, by_seed)}

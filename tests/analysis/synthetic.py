@@ -79,10 +79,7 @@ def write_study(root, tasks, episodes=30):
         if number < 3:
             variants |= {"active": {"idle_ratio": 0.1}, "floor": {"floor": 0.2}}
             jobs |= {"gripper": {"rule": {"name": "gripper"}}, "pace+blend": {"filter": {"name": "blend"}}}
-            jobs["fixed_h1+ensemble"] = {
-                "rule": {"name": "fixed", "horizon": 1},
-                "filter": {"name": "ensemble"},
-            }
+            jobs["fixed_h1+ensemble"] = {"rule": {"name": "fixed", "horizon": 1}, "filter": {"name": "ensemble"}}
         jobs |= {f"pace_{name}": {"rule": PACE | change} for name, change in variants.items()}
         ease = rng.random(episodes)
         for label, options in jobs.items():
@@ -98,13 +95,7 @@ def write_authors(root, launch, task, method, seed, outcomes, level="evaluation"
     stored = {"task": task, "method": method, "seed": seed, "status": "complete"} | metadata
     (folder / "metadata.json").write_text(json.dumps(stored))
     lines = [
-        {
-            "episode": i,
-            "scene_seed": 100_000 * (1 + seed) + i,
-            "success": bool(won),
-            "steps": 100,
-            "queries": 4,
-        }
+        {"episode": i, "scene_seed": 100_000 * (1 + seed) + i, "success": bool(won), "steps": 100, "queries": 4}
         for i, won in enumerate(outcomes)
     ]
     (folder / "episodes.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))

@@ -19,16 +19,9 @@ def test_the_authors_layout_gives_the_papers_means(shared_data, tmp_path):
             assert published.success(row["task"], rule) == float(row[rule])
             wins = round(9 * float(row[rule]))
             for run in range(9):
-                write_authors(
-                    tmp_path, run // 3, row["task"], rule, run % 3, [9 * i + run < wins for i in range(100)]
-                )
+                write_authors(tmp_path, run // 3, row["task"], rule, run % 3, [9 * i + run < wins for i in range(100)])
     found = tables(load(tmp_path))
-    assert means(found["paper/main"]) == {
-        "fixed_h5": 48.8,
-        "fixed_h25": 57.8,
-        "fixed_h50": 53.4,
-        "pace": 64.2,
-    }
+    assert means(found["paper/main"]) == {"fixed_h5": 48.8, "fixed_h25": 57.8, "fixed_h50": 53.4, "pace": 64.2}
     assert set(found["success"]["episodes"]) == {900}
     assert found["paper/against_published"]["difference"].abs().max() < 0.06
 
@@ -36,14 +29,9 @@ def test_the_authors_layout_gives_the_papers_means(shared_data, tmp_path):
 def test_the_published_sweeps_are_typed_in_whole(shared_data):
     with (shared_data / "pace-reference" / "fixed_horizon_sweeps.csv").open() as file:
         expected = {
-            (task, int(row["h"])): float(row[task])
-            for row in csv.DictReader(file)
-            for task in row
-            if task != "h"
+            (task, int(row["h"])): float(row[task]) for row in csv.DictReader(file) for task in row if task != "h"
         }
-    sweeps = next(table.data for table in published.tables() if table.name == "sweeps").dropna(
-        subset="horizon"
-    )
+    sweeps = next(table.data for table in published.tables() if table.name == "sweeps").dropna(subset="horizon")
     assert sweeps.set_index(["task", "horizon"])["success"].to_dict() == pytest.approx(expected)
 
 
@@ -57,9 +45,7 @@ def test_an_incomplete_run_of_the_authors_is_flagged(tmp_path):
 def test_robotwins_result_files_are_read_and_never_paired(shared_data):
     folder = shared_data / "official-result-txt"
     found = tables(load(folder))
-    expected = {
-        path.parent.name: 100 * float(path.read_text().split()[-1]) for path in folder.glob("*/_result.txt")
-    }
+    expected = {path.parent.name: 100 * float(path.read_text().split()[-1]) for path in folder.glob("*/_result.txt")}
     assert found["success"].set_index("task")["success"].to_dict() == pytest.approx(expected)
     assert not any("differences" in name for name in found)
 
@@ -69,10 +55,7 @@ def test_robotwins_result_files_are_read_and_never_paired(shared_data):
     [
         ({"setup": "paper"}, "setup"),
         ({"policy": {"name": "openpi"}}, "policy.name"),
-        (
-            {"robotwin": {"revision": "abc", "stepping": "fast", "instruction_type": "unseen"}},
-            "robotwin.stepping",
-        ),
+        ({"robotwin": {"revision": "abc", "stepping": "fast", "instruction_type": "unseen"}}, "robotwin.stepping"),
         (
             {"robotwin": {"revision": "abc", "stepping": "exact", "instruction_type": "seen"}},
             "robotwin.instruction_type",
@@ -92,10 +75,7 @@ def test_jobs_that_differ_are_kept_apart_and_the_field_is_named(tmp_path, change
 def test_two_jobs_under_one_label_are_told_apart(tmp_path):
     for threshold in 0.05, 0.06:
         write_job(tmp_path, "click_bell", "pace", [1, 0], rule=PACE | {"threshold": threshold})
-    assert list(tables(load(tmp_path))["success"]["rule"]) == [
-        "pace (threshold=0.05)",
-        "pace (threshold=0.06)",
-    ]
+    assert list(tables(load(tmp_path))["success"]["rule"]) == ["pace (threshold=0.05)", "pace (threshold=0.06)"]
 
 
 def test_means_and_differences_use_only_the_tasks_and_episodes_that_rules_share(tmp_path):

@@ -37,20 +37,8 @@ def report(once):
 def test_every_table_and_figure_is_written_with_no_simulator_torch_or_ray(report):
     assert (report.parent / "printed").read_text().endswith("\n[]\n")
     for name in "main", "sweeps", "matched", "ablation", "sensitivity", "differences":
-        assert {path.suffix for path in report.glob(f"starter/{name}.*")} == {
-            ".csv",
-            ".md",
-            ".tex",
-            ".png",
-            ".pdf",
-        }
-    for name in (
-        "starter/timeline",
-        "starter/horizons",
-        "starter/rivals_queries",
-        "real_robot",
-        "published/sweeps",
-    ):
+        assert {path.suffix for path in report.glob(f"starter/{name}.*")} == {".csv", ".md", ".tex", ".png", ".pdf"}
+    for name in ("starter/timeline", "starter/horizons", "starter/rivals_queries", "real_robot", "published/sweeps"):
         assert (report / f"{name}.pdf").read_bytes().startswith(b"%PDF")
     success = pd.read_csv(report / "success.csv")
     assert list(success)[:7] == ["task", "rule", "episodes", "successes", "success", "ci_low", "ci_high"]
@@ -63,17 +51,13 @@ def test_the_latex_compiles_with_booktabs_alone(report, tmp_path):
     (tmp_path / "all.tex").write_text(
         f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}{inputs}\\end{{document}}"
     )
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "all.tex"], cwd=tmp_path, capture_output=True, input=b""
-    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], cwd=tmp_path, capture_output=True, input=b"")
     assert done.returncode == 0, done.stdout[-2000:]
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_in_a_browser_the_page_is_self_contained_links_videos_and_runs_no_name(report, tmp_path):
-    flags = (
-        "headless disable-gpu no-first-run disable-background-networking disable-component-update dump-dom"
-    )
+    flags = "headless disable-gpu no-first-run disable-background-networking disable-component-update dump-dom"
     flags += f" user-data-dir={tmp_path}" + " no-sandbox" * (os.geteuid() == 0)
     command = ["chromium", *(f"--{flag}" for flag in flags.split()), "--host-resolver-rules=MAP * ~NOTFOUND"]
     page = subprocess.check_output([*command, (report / "index.html").as_uri()], text=True, timeout=120)
@@ -93,14 +77,10 @@ def test_a_folder_without_results_gets_one_line_and_nothing_is_written(tmp_path,
 def test_the_committed_tables_are_what_the_committed_results_give(tmp_path):
     def read(folder):
         return {
-            path.relative_to(folder): path.read_text()
-            for kind in ("csv", "md")
-            for path in folder.rglob(f"*.{kind}")
+            path.relative_to(folder): path.read_text() for kind in ("csv", "md") for path in folder.rglob(f"*.{kind}")
         }
 
     assert main([str(ROOT / "results"), "--out", str(tmp_path), "--no-figures"]) == 0
     assert read(ROOT / "results" / "report") == read(tmp_path)
-    headline = [
-        line for line in (tmp_path / "starter" / "main.md").read_text().splitlines() if line.startswith("|")
-    ]
+    headline = [line for line in (tmp_path / "starter" / "main.md").read_text().splitlines() if line.startswith("|")]
     assert "\n".join(headline) in (ROOT / "README.md").read_text()

@@ -17,8 +17,11 @@ def test_each_task_resets_steps_and_checks_success_with_no_expert_before_it(real
     action = env.observe().state + 0.01
     action[[6, 13]] = 0.9
     env.step(action)
-    assert env.observe().state == pytest.approx(action, abs=1e-5)
-    assert (env.steps, env.termination, env.task.step_lim) == (1, None, STEP_LIMITS[task])
+    assert (env.steps, env.task.step_lim) == (1, STEP_LIMITS[task])
+    if task == "open_microwave":  # its stand-in door has already swung open
+        assert env.termination == "success"
+    else:
+        assert (env.observe().state, env.termination) == (pytest.approx(action, abs=1e-5), None)
     env.close()
 
 
@@ -47,14 +50,10 @@ def test_an_instruction_names_its_own_scenes_object_whatever_ran_before(starter)
     scenes = [Scene(seed, {"{A}": f"041_shoe/base{seed}", "{a}": "left"}) for seed in (1, 2, 1)]
     texts = [draw_instruction(folder, "place_shoe", scene, 0, "unseen") for scene in scenes]
     for scene, text in zip(scenes, texts, strict=True):
-        phrases = json.loads(
-            (folder / "objects_description" / f"{scene.placeholders['{A}']}.json").read_bytes()
-        )
+        phrases = json.loads((folder / "objects_description" / f"{scene.placeholders['{A}']}.json").read_bytes())
         assert any(phrase in text for phrase in phrases["unseen"])
     assert texts[0] == texts[2]
-    assert (
-        len({draw_instruction(folder, "place_shoe", scenes[0], repeat, "unseen") for repeat in range(5)}) > 1
-    )
+    assert len({draw_instruction(folder, "place_shoe", scenes[0], repeat, "unseen") for repeat in range(5)}) > 1
 
 
 def test_the_episode_ends_at_the_first_success_and_cannot_be_stepped_further(starter):

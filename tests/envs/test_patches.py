@@ -91,9 +91,7 @@ def test_rollouts_build_no_curobo_and_its_expert_is_never_replaced_unasked(start
             build_task(official, "click_bell", 0, expert=True)
 
 
-def test_a_scene_and_its_physics_are_the_same_with_upstreams_renderer_ours_and_none(
-    starter, vulkan, monkeypatch
-):
+def test_a_scene_and_its_physics_are_the_same_with_upstreams_renderer_ours_and_none(starter, vulkan, monkeypatch):
     import sapien
 
     from envs.patches import rendering
@@ -121,9 +119,7 @@ def test_real_frames_have_their_colours_under_their_cameras(starter, vulkan):
     for name, colour in colours.items():
         builder = env.task.scene.create_actor_builder()
         glowing = sapien.render.RenderMaterial(emission=[*colour, 1], base_color=[*colour, 1])
-        builder.add_box_visual(
-            env._camera(name).entity.pose * sapien.Pose([0.15, 0, 0]), [0.001, 0.02, 0.02], glowing
-        )
+        builder.add_box_visual(env._camera(name).entity.pose * sapien.Pose([0.15, 0, 0]), [0.001, 0.02, 0.02], glowing)
         builder.build_static()
     images = env.observe(list(colours)).images
     for name, colour in colours.items():

@@ -61,22 +61,15 @@ def test_the_newer_layout_and_an_unknown_task_config_are_explained(checkout, sta
 
 
 def test_a_start_from_inside_a_checkout_is_explained(checkout):
-    done = subprocess.run(
-        [sys.executable, "-m", "runners.sweep"], cwd=checkout, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-m", "runners.sweep"], cwd=checkout, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "shadows" in done.stderr
 
 
 def test_episodes_run_through_three_seeds_scenes_and_then_repeat_them(tmp_path):
-    seeds = {
-        str(s): [{"scene_seed": 100_000 * (s + 1) + i, "episode_info": {}} for i in range(100)]
-        for s in (2, 0, 1)
-    }
+    seeds = {str(s): [{"scene_seed": 100_000 * (s + 1) + i, "episode_info": {}} for i in range(100)] for s in (2, 0, 1)}
     path = tmp_path / "expert_scenes.json"
-    path.write_text(
-        json.dumps({"schema_version": 1, "task_config": "demo_clean", "tasks": {"lift_pot": seeds}})
-    )
+    path.write_text(json.dumps({"schema_version": 1, "task_config": "demo_clean", "tasks": {"lift_pot": seeds}}))
     scenes = read_scene_file(path, "demo_clean")["lift_pot"]
     found = [(scenes[index].seed, repeat) for index, repeat in map(locate, (0, 99, 100, 299, 300, 899))]
     assert found == [(100_000, 0), (100_099, 0), (200_000, 0), (300_099, 0), (100_000, 1), (300_099, 2)]

@@ -46,10 +46,7 @@ def test_fast_stepping_welds_the_real_robots_idle_joints_and_still_places_the_sh
 
     demonstration = solve(real, "place_shoe")
     joints = [
-        reset(replace(real, stepping=kind), "place_shoe").task.robot.left_entity.dof
-        for kind in ("exact", "fast")
+        reset(replace(real, stepping=kind), "place_shoe").task.robot.left_entity.dof for kind in ("exact", "fast")
     ]
     assert joints == [38, 16]
-    assert run_replay(
-        real, "fast", Replay("place_shoe", demonstration.seed, demonstration.states[1:])
-    ).success
+    assert run_replay(real, "fast", Replay("place_shoe", demonstration.seed, demonstration.states[1:])).success

@@ -14,10 +14,7 @@ class Wanderer:
     resets = 0
 
     def infer(self, obs):
-        return {
-            "actions": wandering(obs["step"]).astype(np.float32),
-            "timing": {"ms": 3, "each": np.arange(50)},
-        }
+        return {"actions": wandering(obs["step"]).astype(np.float32), "timing": {"ms": 3, "each": np.arange(50)}}
 
     def reset(self):
         self.resets += 1
@@ -53,9 +50,7 @@ def in_openpis_runtime(broker):
 
 def test_with_a_fixed_rule_it_is_openpis_broker():
     theirs = pytest.importorskip("openpi_client.action_chunk_broker").ActionChunkBroker(Wanderer(), 25)
-    np.testing.assert_equal(
-        in_openpis_runtime(ChunkBroker(Wanderer(), FixedHorizon(25))), in_openpis_runtime(theirs)
-    )
+    np.testing.assert_equal(in_openpis_runtime(ChunkBroker(Wanderer(), FixedHorizon(25))), in_openpis_runtime(theirs))
 
 
 def test_pace_replans_at_its_horizons_and_starts_each_episode_afresh():
@@ -79,9 +74,7 @@ def test_a_calibration_for_other_settings_is_refused(robot, options, cause):
 
 def test_a_bare_callable_and_a_calibration_file_serve_but_another_robots_chunk_does_not(tmp_path):
     calibrate([wandering(0, 200, 7)], arms=FRANKA.arms, fps=15).save(tmp_path / "franka.json")
-    broker = ChunkBroker.calibrated(
-        lambda columns: wandering(1, 50, columns), tmp_path / "franka.json", FRANKA
-    )
+    broker = ChunkBroker.calibrated(lambda columns: wandering(1, 50, columns), tmp_path / "franka.json", FRANKA)
     assert broker.infer(8)["actions"].tolist() == wandering(1, 50, 8)[0].tolist()
     broker.reset()
     with pytest.raises(ValueError, match="shape"):
@@ -90,6 +83,4 @@ def test_a_bare_callable_and_a_calibration_file_serve_but_another_robots_chunk_d
 
 @pytest.mark.parametrize("robot", ["aloha", "franka"])
 def test_the_examples_run(robot):
-    assert "horizons [" in subprocess.check_output(
-        [sys.executable, ROOT / "examples" / f"{robot}.py"], text=True
-    )
+    assert "horizons [" in subprocess.check_output([sys.executable, ROOT / "examples" / f"{robot}.py"], text=True)

@@ -19,9 +19,7 @@ def test_a_real_franka_is_cut_where_it_is_slow(shared_data):
     found = calibrate(episodes, arms=FRANKA.arms, fps=FRANKA.fps)
     rule = Pace(found.threshold, arms=FRANKA.arms, fps=FRANKA.fps)
     explained = [
-        rule.explain(episode[start : start + 50])
-        for episode in episodes
-        for start in range(0, len(episode) - 50, 10)
+        rule.explain(episode[start : start + 50]) for episode in episodes for start in range(0, len(episode) - 50, 10)
     ]
     cuts = [(made.profiles[0].smoothed, made.horizon) for made in explained if made.arm == 0]
     assert found.demonstrations == 4

@@ -40,9 +40,7 @@ def lerobot(files):
             (folder / part).mkdir(parents=True)
         pd.DataFrame({"length": [120]}).to_parquet(folder / "meta/episodes/file-000.parquet")
         for name, episodes in files.items():
-            pd.concat(map(frames, episodes)).sample(frac=1, random_state=0).to_parquet(
-                folder / "data/chunk-000" / name
-            )
+            pd.concat(map(frames, episodes)).sample(frac=1, random_state=0).to_parquet(folder / "data/chunk-000" / name)
 
     return write
 
@@ -74,9 +72,7 @@ FORMATS = {
     "aloha": hdf5({"observations/qpos": slice(14)}),
     "lerobot v2.1": lerobot({f"episode_00000{index}.parquet": [index] for index in range(3)}),
     "lerobot v3": lerobot({"file-000.parquet": [0, 1], "file-001.parquet": [2]}),
-    "npy": lambda folder: [
-        np.save(folder / f"{index}.npy", joints) for index, joints in enumerate(DEMONSTRATIONS)
-    ],
+    "npy": lambda folder: [np.save(folder / f"{index}.npy", joints) for index, joints in enumerate(DEMONSTRATIONS)],
     "stacked npy": lambda folder: np.save(folder / "all.npy", DEMONSTRATIONS),
     "npz": lambda folder: np.savez(folder / "all.npz", *DEMONSTRATIONS),
     "csv": sheets(),
@@ -110,9 +106,7 @@ def test_every_format_gives_the_same_threshold(run, tmp_path, name):
 def test_a_key_chooses_other_data_and_the_outputs_are_written(run, tmp_path):
     FORMATS["aloha"](tmp_path)
     run("calibrate", tmp_path, "--key", "action", "--out", tmp_path / "c.json", "--plot", tmp_path / "c.png")
-    assert Calibration.load(tmp_path / "c.json").threshold == pytest.approx(
-        2 * calibrate(DEMONSTRATIONS).threshold
-    )
+    assert Calibration.load(tmp_path / "c.json").threshold == pytest.approx(2 * calibrate(DEMONSTRATIONS).threshold)
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
     assert "observations/qpos" in run("calibrate", tmp_path, "--key", "joints")
     assert "not a (frames, columns)" in run("calibrate", tmp_path, "--key", "observations/images/cam_high")

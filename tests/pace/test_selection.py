@@ -67,21 +67,14 @@ def test_grippers_direction_and_the_order_of_arms_do_not_matter(chunk, threshold
 @pytest.mark.parametrize("rule", [Pace(0.1), FixedHorizon(5)])
 @pytest.mark.parametrize(
     ("chunk", "cause"),
-    [
-        (np.empty((0, 14)), "empty"),
-        (np.zeros(14), "shape"),
-        (wandering(0) * np.nan, "non-finite"),
-        ("abc", "numbers"),
-    ],
+    [(np.empty((0, 14)), "empty"), (np.zeros(14), "shape"), (wandering(0) * np.nan, "non-finite"), ("abc", "numbers")],
 )
 def test_a_bad_chunk_is_explained(rule, chunk, cause):
     with pytest.raises(ValueError, match=cause):
         rule.horizon(chunk)
 
 
-@pytest.mark.parametrize(
-    "options", [{"fps": 0}, {"min_distance": 0}, {"max_horizon": 2.5}, {"arms": "0:6,3:9"}]
-)
+@pytest.mark.parametrize("options", [{"fps": 0}, {"min_distance": 0}, {"max_horizon": 2.5}, {"arms": "0:6,3:9"}])
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))[:3]):
         Pace(0.1, **options)

@@ -20,9 +20,7 @@ def test_a_cubic_has_its_constant_jerk():
 
 def test_sparc_of_a_gaussian_is_the_published_figure_and_more_bursts_are_rougher():
     # The example that Balasubramanian et al. give with their method.
-    assert spectral_arc_length(np.exp(-5 * np.arange(-1, 1, 0.01) ** 2), 100) == pytest.approx(
-        -1.41403, abs=1e-5
-    )
+    assert spectral_arc_length(np.exp(-5 * np.arange(-1, 1, 0.01) ** 2), 100) == pytest.approx(-1.41403, abs=1e-5)
     assert spectral_arc_length(bursts(25, 100), 50) < spectral_arc_length(bursts(100, 100), 50)
 
 

@@ -45,9 +45,7 @@ def tiny_python(openpi_python, tmp_path_factory):
 def run_stock_server(python, checkpoint, noise_seed=None):
     """Yield the URL of openpi's own server, once it listens."""
     seeding = [] if noise_seed is None else [str(noise_seed)]
-    with subprocess.Popen(
-        [python, TINY_PI05, "stock", checkpoint, *seeding], stdout=subprocess.PIPE
-    ) as server:
+    with subprocess.Popen([python, TINY_PI05, "stock", checkpoint, *seeding], stdout=subprocess.PIPE) as server:
         try:
             url = f"ws://127.0.0.1:{int(server.stdout.readline())}"
             with closing(OpenPiClient(url)) as client:

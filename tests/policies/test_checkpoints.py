@@ -1,7 +1,9 @@
 import hashlib
 import json
 import shutil
+import socket
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -73,11 +75,23 @@ class HubHandler(BaseHTTPRequestHandler):
         pass
 
 
+def loopback_only(look_up, host, *arguments, **options):
+    if host != "127.0.0.1":
+        pytest.fail(f"a request for {host} would have left the mock")
+    return look_up(host, *arguments, **options)
+
+
 @pytest.fixture
 def hub(release, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
         server.folder, server.downloads, server.failure = release, [], None
-        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+        # Downloads take their address from this template, which was filled in on import.
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", endpoint + "/{repo_id}/resolve/{revision}/{filename}"
+        )
+        monkeypatch.setattr(socket, "getaddrinfo", partial(loopback_only, socket.getaddrinfo))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)

@@ -127,9 +127,7 @@ def test_a_server_that_seeds_its_noise_is_sent_the_seed(start, connect):
     assert client.describe() == {"noise_seeded": True}
 
 
-@pytest.mark.parametrize(
-    ("key", "value"), [("task", "place_shoe"), ("action_dim", 7), ("action_space", "delta_pose")]
-)
+@pytest.mark.parametrize(("key", "value"), [("task", "place_shoe"), ("action_dim", 7), ("action_space", "delta_pose")])
 def test_an_unsuitable_server_is_refused_before_any_query(start, connect, key, value):
     server = start(metadata=AUTHORS | {key: value})
     client = connect(server, task="click_bell")
@@ -253,8 +251,7 @@ def test_a_web_server_is_told_from_a_policy_server(start, connect):
 
 
 @pytest.mark.parametrize(
-    "url",
-    ["127.0.0.1:8000", "http://127.0.0.1", "ws://", "ws://127.0.0.1:x", "ws://me:secret@127.0.0.1", None],
+    "url", ["127.0.0.1:8000", "http://127.0.0.1", "ws://", "ws://127.0.0.1:x", "ws://me:secret@127.0.0.1", None]
 )
 def test_a_bad_url_is_refused_at_once(url):
     with pytest.raises(PolicyError, match="URL") as refusal:

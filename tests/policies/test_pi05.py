@@ -76,9 +76,7 @@ def test_interleaved_episodes_get_their_own_chunks_whoever_shares_the_batch(serv
         assert np.abs(chunk - observe(index).state).max() < 0.05
 
 
-def test_joints_are_offsets_from_the_querys_own_state_and_grippers_absolute(
-    swappable, tiny_checkpoints, tmp_path
-):
+def test_joints_are_offsets_from_the_querys_own_state_and_grippers_absolute(swappable, tiny_checkpoints, tmp_path):
     checkpoint = shutil.copytree(tiny_checkpoints / "click_bell", tmp_path / "click_bell")
     shutil.copy(tiny_checkpoints / "tokenizer.model", checkpoint)
     offsets = np.linspace(0.1, 0.5, 14)

@@ -144,10 +144,7 @@ def test_a_token_admits_only_its_holders_and_stays_out_of_logs(caplog):
 
 
 def test_web_pages_are_turned_away(server):
-    with (
-        pytest.raises(InvalidStatus, match="403"),
-        connect(server.url, proxy=None, origin="http://localhost"),
-    ):
+    with pytest.raises(InvalidStatus, match="403"), connect(server.url, proxy=None, origin="http://localhost"):
         pass
 
 

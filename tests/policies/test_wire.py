@@ -22,9 +22,7 @@ def test_numpy_scalars_arrive_as_numbers():
     assert wire.unpack(msgpack_numpy.packb({"seed": np.uint32(7)})) == {"seed": 7}
 
 
-@pytest.mark.parametrize(
-    "fields", [{b"dtype": "|O"}, {b"dtype": "no such type"}, {b"shape": [3]}, {b"data": None}]
-)
+@pytest.mark.parametrize("fields", [{b"dtype": "|O"}, {b"dtype": "no such type"}, {b"shape": [3]}, {b"data": None}])
 def test_malformed_arrays_are_refused(fields):
     array = {b"__ndarray__": True, b"data": bytes(8), b"dtype": "<f8", b"shape": [1]} | fields
     with pytest.raises(ValueError, match="not openpi's msgpack"):

@@ -16,23 +16,12 @@ JOB = Job("starter", "place_shoe", "pace", {"rule": {"name": "pace", "threshold"
 def episode(index, success=True, instruction="place the shoe", horizons=(20, 30), jerk=1.5):
     termination = "success" if success else "step_limit"
     return Episode(
-        index,
-        100_000 + index,
-        0,
-        instruction,
-        success,
-        termination,
-        44,
-        list(horizons),
-        1.0,
-        {"rms_jerk": jerk},
+        index, 100_000 + index, 0, instruction, success, termination, 44, list(horizons), 1.0, {"rms_jerk": jerk}
     )
 
 
 outcomes = st.tuples(st.booleans(), st.text(), st.lists(st.integers(1, 50)), st.none() | st.floats(0, 1e9))
-jobs = st.lists(outcomes, min_size=1, max_size=5).map(
-    lambda rows: [episode(i, *row) for i, row in enumerate(rows)]
-)
+jobs = st.lists(outcomes, min_size=1, max_size=5).map(lambda rows: [episode(i, *row) for i, row in enumerate(rows)])
 
 
 def write(folder, episodes):
@@ -56,9 +45,7 @@ def test_a_job_cut_off_at_any_byte_reads_as_a_prefix_and_resumes_to_the_same_fil
         assert write(path.parent, episodes).read_bytes() == whole
 
 
-@pytest.mark.parametrize(
-    ("extra", "cause"), [("{broken\n", "damaged at line 2"), (episode(0).to_json(), "duplicate")]
-)
+@pytest.mark.parametrize(("extra", "cause"), [("{broken\n", "damaged at line 2"), (episode(0).to_json(), "duplicate")])
 def test_damage_before_the_last_line_is_reported_and_left_untouched(tmp_path, extra, cause):
     path = write(tmp_path, [])
     path.write_text(text := episode(0).to_json() + extra + episode(1).to_json() + '{"torn')

@@ -45,16 +45,12 @@ class Place:
     def records(self, results="runs"):
         """Every job's episodes in order, without their timings."""
         return {
-            key: sorted(
-                ({**vars(e), "seconds": 0} for e in records.read_episodes(folder)), key=lambda e: e["episode"]
-            )
+            key: sorted(({**vars(e), "seconds": 0} for e in records.read_episodes(folder)), key=lambda e: e["episode"])
             for key, folder in self.folders(results).items()
         }
 
     def stored(self, results="runs"):
-        return sum(
-            path.read_bytes().count(b"\n") for path in (self.folder / results).glob("*/episodes.jsonl")
-        )
+        return sum(path.read_bytes().count(b"\n") for path in (self.folder / results).glob("*/episodes.jsonl"))
 
 
 @pytest.fixture

@@ -19,18 +19,12 @@ from runners.rollout import stream
 from tests.runners.plugins import strike
 
 LEAKED = []
-OPTIONS = (
-    "policy=custom",
-    "policy._target_=tests.runners.plugins.Waver",
-    "scenes.file=scenes.json",
-    "rule=fixed",
-)
+OPTIONS = ("policy=custom", "policy._target_=tests.runners.plugins.Waver", "scenes.file=scenes.json", "rule=fixed")
 
 
 def write_scenes(folder, tasks=TASKS):
     by_seed = {
-        str(s): [{"scene_seed": 100_000 * (s + 1) + i, "episode_info": {}} for i in range(100)]
-        for s in range(3)
+        str(s): [{"scene_seed": 100_000 * (s + 1) + i, "episode_info": {}} for i in range(100)] for s in range(3)
     }
     stored = {"schema_version": 1, "task_config": "demo_clean", "tasks": dict.fromkeys(tasks, by_seed)}
     (folder / "scenes.json").write_text(json.dumps(stored))
@@ -73,9 +67,7 @@ def main():
 
         def store(job, result):  # only while storing, or Ray's own logs would hit the limit first
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-            resource.setrlimit(
-                resource.RLIMIT_FSIZE, (int(os.environ["TEST_DISK_BYTES"]), resource.RLIM_INFINITY)
-            )
+            resource.setrlimit(resource.RLIMIT_FSIZE, (int(os.environ["TEST_DISK_BYTES"]), resource.RLIM_INFINITY))
             try:
                 opened(job, result)
             finally:

@@ -14,9 +14,7 @@ def test_two_nodes_with_a_crash_a_hang_a_lost_node_and_a_killed_driver_give_undi
     (place.folder / "query-2").write_text("segfault")
     (place.folder / "query-4").write_text("hang")
     command, faults = [sys.executable, "-m", "tests.runners.two_nodes"], {"TEST_FAULTS": str(place.folder)}
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | faults
-    ) as nodes:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | faults) as nodes:
         address, settings = json.loads(nodes.stdout.readline())
         assert settings["RAY_AUTH_MODE"] == "token"
         options = *JOB, f"cluster.address={address}", "limits.episode_seconds=40"

@@ -41,9 +41,10 @@ def test_sweeps_expand_and_shared_jobs_appear_once():
     ]
     assert labels("rule.percentile=5,5.0") == ["pace"]
     assert {job.bench.task for job in parse(["task=glob(*)"]).jobs} == set(TASKS)
-    assert {
-        job.episodes for job in parse(["experiment=horizon_sweep", "rule.horizon=3", "setup=paper"]).jobs
-    } == {300, 900}
+    assert {job.episodes for job in parse(["experiment=horizon_sweep", "rule.horizon=3", "setup=paper"]).jobs} == {
+        300,
+        900,
+    }
 
 
 @pytest.mark.parametrize(

@@ -82,9 +82,7 @@ def test_a_signal_loses_nothing_and_leaves_no_process_and_a_second_driver_is_ref
             assert eventually(lambda: not (place.folder / "episode-7").exists())
             assert "already running" in fake("episodes=20", status=2)
             started = psutil.Process(driver.pid).children(recursive=True)
-            listeners = {
-                c.laddr.ip for p in started for c in p.net_connections() if c.status == psutil.CONN_LISTEN
-            }
+            listeners = {c.laddr.ip for p in started for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
             driver.send_signal(number)
             output = driver.communicate(timeout=60)[0]
         finally:

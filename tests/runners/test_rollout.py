@@ -29,9 +29,7 @@ def hopeless(simulator, monkeypatch):
         env = adapter.RoboTwinEnv(None, "any")
         env.task, env._stepper = SimpleNamespace(step_lim=limit), SimpleNamespace(step=lambda action: False)
         env.looks = []
-        env.observe = lambda cameras: (
-            env.looks.append(cameras) or adapter.Snapshot(np.zeros(14), np.empty(0), {})
-        )
+        env.observe = lambda cameras: env.looks.append(cameras) or adapter.Snapshot(np.zeros(14), np.empty(0), {})
         return env
 
     monkeypatch.setattr(adapter, "joint_state", lambda task: np.zeros(14))
@@ -55,11 +53,7 @@ def test_a_misshapen_chunk_is_the_policys_fault_and_not_an_outcome(hopeless):
 
 def test_noise_differs_by_task_scene_repeat_and_query():
     seeds = [
-        stream(task, scene, repeat)(query)
-        for task in "ab"
-        for scene in (1, 2)
-        for repeat in (0, 1)
-        for query in (0, 1)
+        stream(task, scene, repeat)(query) for task in "ab" for scene in (1, 2) for repeat in (0, 1) for query in (0, 1)
     ]
     assert len(set(seeds)) == 16
 

@@ -52,9 +52,7 @@ def test_one_server_is_swapped_between_tasks_and_a_lost_one_changes_no_record(pl
     assert first["checkpoint"]["weights"] != second["checkpoint"]["weights"]
 
 
-def test_openpis_stock_server_serves_a_sweep_and_the_record_says_that_noise_was_not_seeded(
-    place, vulkan, stock_server
-):
+def test_openpis_stock_server_serves_a_sweep_and_the_record_says_that_noise_was_not_seeded(place, vulkan, stock_server):
     options = "task=click_bell", *WHOLE_CHUNKS, "policy=openpi", f"policy.url={stock_server}"
     place.run(*options, "workers=0")
     (folder,) = place.folders().values()
@@ -67,9 +65,7 @@ def test_openpis_stock_server_serves_a_sweep_and_the_record_says_that_noise_was_
 
 def test_missing_norm_stats_stop_the_sweep_and_the_doctor_names_each_fault(place, pi05, tiny_checkpoints):
     shutil.copytree(
-        tiny_checkpoints / "click_bell",
-        place.folder / "broken",
-        ignore=shutil.ignore_patterns("norm_stats.json"),
+        tiny_checkpoints / "click_bell", place.folder / "broken", ignore=shutil.ignore_patterns("norm_stats.json")
     )
     options = "task=click_bell", *pi05, "policy.checkpoints=broken"
     assert "norm stats" in place.run(*options, status=2)

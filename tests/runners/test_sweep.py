@@ -39,26 +39,12 @@ def test_records_are_the_same_for_any_number_of_workers_and_when_extended(traine
 
 def test_every_experiment_runs_and_reports_and_all_rules_meet_the_same_scenes(trained):
     experiments = "experiment=main_table,horizon_sweep,matched_horizon,profile_ablation,sensitivity,rivals"
-    trained.run(
-        "-m", experiments, *TINY, "rule.horizon=10,25,40,50", "episodes=2", "save_chunks=1", "workers=0"
-    )
+    trained.run("-m", experiments, *TINY, "rule.horizon=10,25,40,50", "episodes=2", "save_chunks=1", "workers=0")
     found = {rule: episodes for (_, rule), episodes in trained.records().items()}
-    assert {
-        "pace_cartesian_raw",
-        "pace_d5_rho0",
-        "pace_active",
-        "pace_floor",
-        "gripper",
-        "pace+lowpass",
-    } < set(found)
-    assert (
-        len({str([(e["scene_seed"], e["instruction"]) for e in episodes]) for episodes in found.values()})
-        == 1
-    )
+    assert {"pace_cartesian_raw", "pace_d5_rho0", "pace_active", "pace_floor", "gripper", "pace+lowpass"} < set(found)
+    assert len({str([(e["scene_seed"], e["instruction"]) for e in episodes]) for episodes in found.values()}) == 1
     folders = {rule: folder for (_, rule), folder in trained.folders().items()}
-    first_chunks = {
-        np.load(records.chunks_path(folder, 0))["chunks"][0].tobytes() for folder in folders.values()
-    }
+    first_chunks = {np.load(records.chunks_path(folder, 0))["chunks"][0].tobytes() for folder in folders.values()}
     assert len(first_chunks) == 1  # so the noise is the same too
     rules = {rule: records.read_job(folder).settings["rule"] for rule, folder in folders.items()}
     horizons = [horizon for episode in found["pace"] for horizon in episode["horizons"]]
@@ -72,9 +58,7 @@ def test_every_experiment_runs_and_reports_and_all_rules_meet_the_same_scenes(tr
 
 
 def test_matched_and_fixed_jobs_share_their_episodes_and_a_dry_run_counts_them(trained):
-    assert "2 jobs, 0 episodes done, 6 remaining" in trained.run(
-        *TINY, "rule=matched", "episodes=3", "dry_run=true"
-    )
+    assert "2 jobs, 0 episodes done, 6 remaining" in trained.run(*TINY, "rule=matched", "episodes=3", "dry_run=true")
     assert not (trained.folder / "runs").exists()
     trained.run(*TINY, "rule=matched", "episodes=3", "workers=0")
     matched = trained.folders()["click_bell", "matched"]
@@ -100,9 +84,7 @@ def test_a_users_rule_and_a_calibration_from_files_plug_in(place):
     job = records.read_job(place.folders()["click_bell", "pace"])
     assert job.settings["rule"]["threshold"] == pytest.approx(found.threshold)
     assert "Running" not in place.run(*WAVER, "calibration.demos=demos", "episodes=1")  # it is the same job
-    assert "smoothing" in place.run(
-        *WAVER, "calibration.file=calibration.json", "rule.smoothing=false", status=2
-    )
+    assert "smoothing" in place.run(*WAVER, "calibration.file=calibration.json", "rule.smoothing=false", status=2)
 
 
 def test_the_wrapper_executes_what_the_sweep_did(trained):
@@ -113,9 +95,7 @@ def test_the_wrapper_executes_what_the_sweep_did(trained):
     (folder,) = trained.folders().values()
     (episode,) = records.read_episodes(folder)
     chunks = iter(np.load(records.chunks_path(folder, 0))["chunks"])
-    broker = ChunkBroker(
-        lambda _: next(chunks), Pace(records.read_job(folder).settings["rule"]["threshold"]), Blend()
-    )
+    broker = ChunkBroker(lambda _: next(chunks), Pace(records.read_job(folder).settings["rule"]["threshold"]), Blend())
     actions = [broker.infer({})["actions"] for _ in range(episode.steps)]
     assert broker.horizons == episode.horizons
     assert smoothness(actions, broker.horizons) == pytest.approx(episode.smoothness, rel=1e-4)
@@ -135,13 +115,7 @@ def test_the_paper_setup_runs_on_the_real_robot_with_published_thresholds_and_sa
 def test_a_policy_sees_only_its_cameras_at_queries_and_filming_changes_nothing(place, vulkan):
     import imageio_ffmpeg
 
-    watcher = (
-        *WAVER,
-        "policy._target_=tests.runners.plugins.Watcher",
-        "+policy.out=.",
-        "rule=fixed",
-        "episodes=1",
-    )
+    watcher = (*WAVER, "policy._target_=tests.runners.plugins.Watcher", "+policy.out=.", "rule=fixed", "episodes=1")
 
     def seen():
         return {path.name: dict(np.load(path)) for path in place.folder.glob("*.npz")}

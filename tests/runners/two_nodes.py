@@ -7,13 +7,11 @@ import sys
 from runners.cluster import loopback_environment
 
 if __name__ == "__main__":
-    with loopback_environment() as folder:
+    with loopback_environment():
         from ray.cluster_utils import Cluster
 
         node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 * 2**20}
-        cluster = Cluster(
-            initialize_head=True, head_node_args=node | {"include_dashboard": False, "temp_dir": str(folder)}
-        )
+        cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
         second = cluster.add_node(**node)
         settings = {name: value for name, value in os.environ.items() if name.startswith("RAY_")}
         print(json.dumps([cluster.address, settings]), flush=True)
