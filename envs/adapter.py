@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import sapien
 
 from envs.building import build_task, release
+from envs.instructions import draw_instruction
+from envs.patches.tasks import rename_listed_models
+from envs.scenes import Scene
 from envs.settings import SimSettings, SimulatorError
+from envs.source import Source
 from envs.starter.tasks import object_state
 from envs.stepping import STEPPERS
 
@@ -52,6 +56,12 @@ class RoboTwinEnv:
         del cameras
         self._stepper = STEPPERS[self.settings.stepping](self.task)
         self.steps, self.termination = 0, None
+
+    def describe(self, scene: Scene, repeat: int) -> str:
+        """Return the instruction for `scene`, which this environment has just been reset to."""
+        scene = replace(scene, placeholders=rename_listed_models(self.task, scene.placeholders))
+        folder = Source.find(self.settings).descriptions
+        return draw_instruction(folder, self.name, scene, repeat, self.settings.instruction_type)
 
     def observe(self, cameras: Sequence[str] = ()) -> Snapshot:
         """Read the state, and render `cameras` and no others, as (height, width, 3) uint8 RGB."""

@@ -33,7 +33,7 @@ def attempt(settings: SimSettings, name: str, seed: int, record: bool = False) -
     except Exception as error:
         if type(error).__name__ == "UnStableError":
             return Attempt(seed, skipped="unstable")
-        if "CUDA" in str(error):
+        if "CUDA" in str(error) or "shared object" in str(error):
             raise
         return Attempt(seed, skipped="expert_error", error=traceback.format_exc())
     finally:

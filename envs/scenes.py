@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +62,20 @@ def read_scene_file(path: Path, task_config: str) -> dict[str, list[Scene]]:
         return {task: _in_episode_order(by_seed) for task, by_seed in stored["tasks"].items()}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise SimulatorError(f"{path} is not an expert_scenes.json: {error!r}") from None
+
+
+def check_scene_file(path: Path, checkout: Path, task: str, task_config: str) -> None:
+    """Refuse a checkout whose files are not those that the scenes were screened with, where the list says."""
+    expected = _source_digests(path)
+    configs = (f"task_config/{name}.yml" for name in (task_config, "_camera_config"))
+    for name in f"envs/{task}.py", "envs/_base_task.py", *configs:
+        if name in expected and hashlib.sha256((checkout / name).read_bytes()).hexdigest() not in expected[name]:
+            raise SimulatorError(f"{path} was screened with another {name}; restore that file, or drop scenes.file")
+
+
+@cache
+def _source_digests(path: Path) -> dict[str, str]:
+    return json.loads(path.read_bytes()).get("compatible_source_files_sha256") or {}
 
 
 def _in_episode_order(by_seed: dict[str, list[dict]]) -> list[Scene]:

@@ -6,6 +6,8 @@ import hashlib
 import importlib
 import importlib.util
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -14,12 +16,14 @@ from typing import Any
 import yaml
 
 import envs
+from envs.quiet import muted
 from envs.settings import SimSettings, SimulatorError
 
 INSTALL = (
     'the simulator is not installed: run `pip install -e ".[sim]"` in the pace-bench folder '
     "(Python 3.10 or 3.11, x86-64 Linux, about 9 GB)"
 )
+SYSTEM_LIBRARIES = "libgl1 libglib2.0-0 libgomp1 libx11-6"
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,18 @@ class Source:
             envs.__path__.append(str(self.code / "envs"))
             allow_missing_curobo(self.code / "envs" / "robot")
         return importlib.import_module(f"envs.{name}")
+
+
+@contextmanager
+def simulator_imports() -> Iterator[None]:
+    """Hold while the simulator loads: it prints a great deal, and needs system libraries that pip cannot bring."""
+    try:
+        with muted():
+            yield
+    except (ImportError, OSError) as error:
+        if "cannot open shared object file" not in str(error):
+            raise
+        raise SimulatorError(f"{error}; on Debian or Ubuntu, run `apt-get install {SYSTEM_LIBRARIES}`") from None
 
 
 def runtime_folder() -> Path:

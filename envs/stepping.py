@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -87,7 +89,8 @@ class Stepper:
 
     def step(self, action: np.ndarray) -> bool:
         """Move to a (14,) target, stopping at the first tick that succeeds. Return whether one did."""
-        self._task.take_action(action)
+        with redirect_stdout(io.StringIO()):  # it prints its step count
+            self._task.take_action(action)
         return self._task.eval_success
 
 

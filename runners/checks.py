@@ -5,7 +5,9 @@ from __future__ import annotations
 import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
+from envs.scenes import check_scene_file
 from runners.preparation import greet, listed_scenes
 from runners.servers import checkpoints
 from runners.specs import OpenPi, Pi05, Sweep, UsageError
@@ -44,6 +46,10 @@ def _scene_files(sweep: Sweep) -> str:
     for job in sweep.jobs:
         if job.bench.scenes.file:
             listed_scenes(job.bench, job.episodes)
+    for bench in sweep.by_bench():
+        world = find_world(bench.sim, sweep.setup == "starter", sweep.options.cache_dir)
+        if bench.scenes.file and world.source == "checkout":
+            check_scene_file(bench.scenes.file, Path(world.sim.root), bench.task, bench.sim.task_config)
     return "lists enough scenes"
 
 

@@ -91,6 +91,7 @@ class Driver:
 
     async def _serve(self) -> None:
         await self._scheduler.wait_for_work()
+        await self._fleet.dismiss_experts()
         await self._scheduler.serve(await self._fleet.pool(), self._fleet.servers)
 
     async def _follow(self, spec: JobSpec, prepared: Prepared, leader: OpenJob) -> None:

@@ -53,7 +53,8 @@ async def describe(sweep: Sweep) -> str:
     for bench, specs in sweep.by_bench().items():
         prepared = None
         try:
-            prepared = await Preparer(bench, sweep.options.cache_dir, _refuse, silent).identify(specs)
+            if not problems:
+                prepared = await Preparer(bench, sweep.options.cache_dir, _refuse, silent).identify(specs)
         except _NotCachedError:
             unprepared += 1
         except (UsageError, *SETUP_ERRORS) as error:

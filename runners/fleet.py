@@ -79,12 +79,17 @@ class Fleet:
 
     async def pool(self) -> Pool:
         self._starting = self._starting or asyncio.create_task(self._start())
-        return await self._starting
+        return await asyncio.shield(self._starting)  # others are waiting for it too
 
     async def run(self, seconds: float, function: Callable[..., Value], *arguments: Any) -> Value:
         """Call `function` on a worker, again on another if that one fails."""
         attempt = partial((await self.pool()).call, seconds, function, *arguments)
         return await retrying(attempt, self._sweep.options.limits.retries, self._warn)
+
+    async def dismiss_experts(self) -> None:
+        """Give the episodes fresh workers. Those that screened would keep cuRobo in GPU memory."""
+        if self._starting and any(job.bench.sim.expert == "curobo" for job in self._sweep.jobs):
+            (await self.pool()).replace_idle()
 
     def close(self) -> None:
         self._cleanup.close()

@@ -65,7 +65,7 @@ class Pool:
         except Fault:
             self._replace(chosen)
             raise
-        except SETUP_ERRORS:
+        except (*SETUP_ERRORS, asyncio.CancelledError):  # an abandoned call ends before the next one starts
             self._idle.put_nowait(chosen)
             raise
         chosen.calls += 1
@@ -76,6 +76,11 @@ class Pool:
         else:
             self._idle.put_nowait(chosen)
         return value
+
+    def replace_idle(self) -> None:
+        while not self._fatal and not self._idle.empty():
+            if idle := self._idle.get_nowait():
+                self._replace(idle)
 
     def close(self) -> None:
         for task in (*self._starting, *self._cards.values()):

@@ -92,6 +92,10 @@ class Preparer:
             return (spec, shared | {"batch_size": spec.batch_size}, checkpoints(spec, self._cache_dir).describe(task))
         endpoint = await asyncio.to_thread(greet, spec, task)
         found = dict(endpoint.expected or {})
+        if spec.checkpoint is None and not {"checkpoint", "checkpoint_id"} & set(found):
+            self._console.warn(
+                f"{spec.url} does not say which weights it serves; name them with policy.checkpoint=NAME"
+            )
         return (
             endpoint,
             {"name": "openpi", "noise_seeded": found.pop("noise_seeded")},

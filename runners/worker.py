@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from envs.catalog import STEP_LIMITS
-from envs.instructions import draw_instruction
+from envs.probe import check_rendering
 from envs.quiet import muted
 from envs.scenes import Attempt, Scene
 from envs.settings import SimSettings
-from envs.source import Source
+from envs.source import Source, simulator_imports
 from pace import Executor
 from pace.profiles import Kinematics
 from pace.smoothness import smoothness
@@ -67,7 +67,7 @@ class Result:
 
 
 def try_seed(world: World, task: str, seed: int, record: bool) -> Attempt:
-    with muted():
+    with simulator_imports():
         from envs.expert import attempt
 
         return attempt(world.here(), task, seed, record)
@@ -81,7 +81,6 @@ def train(demonstrations: list[tuple[np.ndarray, np.ndarray]], recipe: Recipe) -
 
 def play(request: Request) -> Result:
     sim, task, scene = request.world.here(), request.task, request.scene
-    instruction = draw_instruction(Source.find(sim).descriptions, task, scene, request.repeat, sim.instruction_type)
     rule = components.build_rule(request.rule, lambda: end_effectors(sim))
     executor = Executor(rule, components.build("filter", request.filter) if request.filter else None)
     seeds = stream(task, scene.seed, request.repeat)
@@ -92,7 +91,7 @@ def play(request: Request) -> Result:
         start = time.perf_counter()
         with muted():
             env.reset(scene.seed)
-        video = None
+        instruction, video = env.describe(scene, request.repeat), None
         if filming:
             from runners.video import Recorder
 
@@ -139,7 +138,7 @@ def _loaded_policy(handle: bytes | Component) -> Policy:
 
 @lru_cache(maxsize=1)
 def environment(sim: SimSettings, task: str, render: bool) -> RoboTwinEnv:
-    with muted():
+    with simulator_imports():
         from envs.adapter import RoboTwinEnv
 
         Source.find(sim).module(task)  # so that the first episode's time is not mostly imports
@@ -148,7 +147,7 @@ def environment(sim: SimSettings, task: str, render: bool) -> RoboTwinEnv:
 
 @cache
 def end_effectors(sim: SimSettings) -> Kinematics:
-    with muted():
+    with simulator_imports():
         from envs.kinematics import EndEffectors
 
         return EndEffectors(sim)
@@ -169,6 +168,5 @@ def card() -> str:
 
 
 def check_card(shader: str) -> str:
-    with muted():
-        from envs import probe
-    return probe.check_rendering(shader)
+    with simulator_imports():
+        return check_rendering(shader)

@@ -16,7 +16,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED_ASSETS = ROOT.parent / "shared" / "data" / "robotwin-assets.tar.xz"
-PARTS = ("stepping", "scaling", "driver")
+PARTS = ("rule", "stepping", "scaling", "driver")
 
 
 def main() -> int:
@@ -35,7 +35,7 @@ def main() -> int:
     os.environ["OMP_NUM_THREADS"] = "1"
     from envs.settings import SimSettings, SimulatorError
     from envs.source import Source, runtime_folder
-    from scripts.benchmarks import stepping, sweeps
+    from scripts.benchmarks import rule, stepping, sweeps
 
     found: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -47,6 +47,7 @@ def main() -> int:
             parser.error(str(error).partition("\n")[0])
         if "stepping" in arguments.only:
             found |= _alone(stepping.measure, sim, arguments.timed, arguments.replays)
+    found |= rule.measure() if "rule" in arguments.only else {}
     found |= _alone(sweeps.scaling) if "scaling" in arguments.only else {}
     found |= _alone(sweeps.driver_load) if "driver" in arguments.only else {}
     print(json.dumps(found) if arguments.json else "\n".join(f"{name}: {value}" for name, value in found.items()))

@@ -42,6 +42,17 @@ def _with_fixed_coaster(create_actor: Any, task: Any) -> Any:
     return create
 
 
+def rename_listed_models(task: Any, placeholders: dict[str, str]) -> dict[str, str]:
+    """Name the models that this scene drew. A scene list from another filesystem may name others of their kind."""
+    drawn = {
+        getattr(task, f"selected_modelname{suffix}"): getattr(task, f"selected_model_id{suffix}")
+        for suffix in ("", "_A", "_B")
+        if hasattr(task, f"selected_modelname{suffix}") and hasattr(task, f"selected_model_id{suffix}")
+    }
+    kinds = {name: value.partition("/")[0] for name, value in placeholders.items()}
+    return placeholders | {name: f"{kind}/base{drawn[kind]}" for name, kind in kinds.items() if kind in drawn}
+
+
 class _FirstMotionError(Exception):
     pass
 

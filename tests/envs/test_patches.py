@@ -1,12 +1,14 @@
 """Each patch, beside what happens without it."""
 
 import glob
+import re
 from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from envs.scenes import Scene
 from envs.source import Source
 from scripts.benchmarks.replays import physical_state
 from tests.envs.support import reset
@@ -51,6 +53,14 @@ def test_a_seed_gives_one_scene_in_whatever_order_the_filesystem_lists_models(re
     assert models(False) == models(True)
     unpatch()
     assert models(False) != models(True)
+
+
+def test_the_instruction_names_the_model_in_the_scene_and_not_another_filesystems(real):
+    env = reset(real, "place_a2b_right")
+    own = env.task.get_info()
+    foreign = {name: re.sub(r"base\d+", "base99", value) for name, value in own.items()}
+    assert foreign != own
+    assert env.describe(Scene(env.seed, foreign), 0) == env.describe(Scene(env.seed, own), 0)
 
 
 @pytest.mark.parametrize("task", ["open_laptop", "place_object_scale", "put_object_cabinet"])

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from envs.scenes import locate, read_scene_file, scenes_needed
+from envs.scenes import check_scene_file, locate, read_scene_file, scenes_needed
 from envs.settings import SimulatorError
 from envs.source import Source
 
@@ -44,10 +45,16 @@ def test_a_checkout_loads_into_our_envs_package_and_gives_the_runtimes_physics(c
     assert theirs[2] == ours[2]
 
 
-def test_an_edit_to_a_task_changes_the_revision(checkout, starter):
+def test_an_edit_to_a_task_changes_the_revision_and_voids_the_authors_scenes(checkout, starter):
     source = Source.find(replace(starter, root=str(checkout), source="auto"))
     before = source.revision("demo_clean")
-    (checkout / "envs" / "click_bell.py").write_text("")
+    path, listing = checkout / "envs" / "click_bell.py", checkout / "expert_scenes.json"
+    digests = {"envs/click_bell.py": hashlib.sha256(path.read_bytes()).hexdigest()}
+    listing.write_text(json.dumps({"compatible_source_files_sha256": digests}))
+    check_scene_file(listing, checkout, "click_bell", "demo_clean")
+    path.write_text("")
+    with pytest.raises(SimulatorError, match=r"another envs/click_bell\.py"):
+        check_scene_file(listing, checkout, "click_bell", "demo_clean")
     assert (source.kind, source.revision("demo_clean") != before) == ("checkout", True)
 
 

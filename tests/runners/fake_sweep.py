@@ -12,6 +12,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from envs.scenes import Attempt
 from envs.starter.tasks import TASKS
 from records import Episode
 from runners import driver, sweep, worker
@@ -45,6 +46,11 @@ def play(folder, request):
     )
 
 
+def try_seed(world, task, seed, record):
+    time.sleep(0.05)
+    return Attempt(seed, skipped="expert_error", error="Traceback: no grasp") if task == "click_bell" else Attempt(seed)
+
+
 def check_card(shader):
     """Card 1 never returns its pixels. Ray names the card before anything could import SAPIEN."""
     assert "sapien" not in sys.modules
@@ -57,7 +63,7 @@ def main():
     from tests.runners import fake_sweep  # under its own name, by which workers can import it
 
     driver.Driver = partial(driver.Driver, play=partial(fake_sweep.play, Path.cwd()))
-    worker.check_card = fake_sweep.check_card
+    worker.check_card, worker.try_seed = fake_sweep.check_card, fake_sweep.try_seed
     if "TEST_GPUS" in os.environ:
         from runners import cluster
 

@@ -52,6 +52,14 @@ def test_a_job_that_always_fails_is_given_up_and_shows_why(fake, place):
     assert "given up" in output
 
 
+def test_a_task_that_cannot_be_screened_fails_the_sweep_and_holds_up_no_other(fake, place):
+    options = "task=click_bell,place_shoe", "scenes.file=null", "scenes.max_skips=5", "workers=2"
+    output = fake("-m", *options, status=1)
+    assert "error: click_bell: screening gave up after 5 skipped seeds" in output
+    assert "Traceback: no grasp" in output
+    assert (list(place.records()), place.stored()) == ([("place_shoe", "fixed_h25")], 20)
+
+
 def test_a_leak_is_kept_under_its_ceiling_and_changes_no_outcome(fake, place):
     expected = undisturbed(fake, place, "episodes=100")
     (place.folder / "leak").touch()
