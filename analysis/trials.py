@@ -120,7 +120,8 @@ def _trials(rows: Rows) -> pd.DataFrame:
         if empty := [name for name in REQUIRED if not cells[name]]:
             raise InputError(f"row {number} has no {empty[0]}; fill it in, or delete the row if it is no trial")
         trials.append(
-            {name: cells[name] for name in (*NAMES, *OPTIONAL)} | {"success": _outcome(cells["success"], number)}
+            {name: cells[name].rstrip(".") for name in (*NAMES, *OPTIONAL)}
+            | {"success": _outcome(cells["success"], number)}
         )
     frame = pd.DataFrame(trials, index=list(body))
     frame["score"] = _scores(frame)

@@ -71,12 +71,13 @@ def find_files(path: Path) -> list[Path]:
 def _joints(table: Table, named: list[int] | None) -> np.ndarray:
     width, counters = table.values.shape[1], table.counters()
     if named is None:
-        if width - len(counters) != ALOHA_COLUMNS:
+        joints = [column for column in range(width) if column not in counters]
+        if len(joints) != ALOHA_COLUMNS or table.out_of_order(joints):
             raise ValueError(
-                f"it has {width} columns{table.legend()}, not ALOHA's {ALOHA_COLUMNS}; "
+                f"it has {width} columns{table.legend()}, not ALOHA's {ALOHA_COLUMNS} in their order; "
                 "name each arm's joint columns, grippers left out, as in --arms 0:6,7:13"
             )
-        return np.delete(table.values, counters, axis=1)
+        return table.values[:, joints]
     if max(named) >= width:
         raise ValueError(f"it has {width} columns{table.legend()}, and --arms names column {max(named)}")
     if wrong := sorted(set(named) & set(counters)):

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
+from pace.profiles import ALOHA_GRIPPERS
+
 MAX_VALUES = 50_000_000  # in one file: 20 hours of 14 joints at 50 Hz
 EPISODE = re.compile(r"(episode|demo|demonstration|trajectory)([ _]?(index|id|number))?")
-COUNTER = re.compile(
-    rf"{EPISODE.pattern}|(frame|step|index|time|timestamp|timestep|t)([ _]?(index|id|\(?m?s\)?))?|unnamed: 0|"
-)
+_INDEX = r"(frame|step|index|time|timestamp|timestep|t)([ _]?(index|id|\(?m?s\)?))?"
+COUNTER = re.compile(rf"{EPISODE.pattern}|{_INDEX}|notes?|comments?|unnamed: 0|")
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,16 @@ class Table:
             )
 
     def counters(self) -> list[int]:
-        """Return the columns whose names say that they hold times or indices."""
+        """Return the columns whose names say that they hold times, indices or notes."""
         return [column for column, name in enumerate(self.names) if COUNTER.fullmatch(name)]
+
+    def out_of_order(self, joints: list[int]) -> bool:
+        """Say whether the names of these 14 columns put the grippers or the joints elsewhere than ALOHA does."""
+        names = [self.names[column] for column in joints] if self.names else []
+        grippers = tuple(index for index, name in enumerate(names) if "grip" in name)
+        numbered = [found.groups() for name in names if (found := re.fullmatch(r"(.*?)(\d+)\]?", name))]
+        falling = any(a[0] == b[0] and int(a[1]) > int(b[1]) for a, b in pairwise(numbered))
+        return falling or grippers not in ((), ALOHA_GRIPPERS)
 
     def legend(self) -> str:
         return (

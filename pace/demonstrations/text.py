@@ -62,22 +62,22 @@ def _parse(reader: Iterator[list[str]]) -> tuple[tuple[str, ...], np.ndarray]:
         if not rows and (2 * numbers <= len(cells) or list(filter(None, cells)) == list(map(str, range(numbers)))):
             header = cells if len(cells) >= len(header) else header
             continue
-        if not rows and len(header) != len(cells):
-            if len(header) > 2:
-                raise ValueError(
-                    f"row {number} has {len(cells)} cells under a header of {len(header)}; quote decimal commas"
-                )
+        if not rows and len(header) <= 2 < len(cells):
             header = []  # it was a title
-        if rows and len(cells) != len(rows[0]):
-            raise ValueError(f"row {number} has {len(cells)} cells, and the rows before it {len(rows[0])}")
+        width = len(header) or len(rows[0] if rows else cells)
+        if not len(cells) <= width <= len(row):
+            raise ValueError(f"row {number} has {len(cells)} cells, not {width}; is it cut short, or a comma unquoted?")
+        cells += [""] * (width - len(cells))
         rows.append(
             np.array([_value(cell, header[column : column + 1], labels, number) for column, cell in enumerate(cells)])
         )
     if not rows:
         raise ValueError("it has no rows of numbers")
     values = np.array(rows)
-    filled = ~np.isnan(values).all(axis=0)  # a spreadsheet's empty margin is no column
-    return tuple(name for name, keep in zip(header, filled, strict=False) if keep), values[:, filled]
+    margin = 0  # a spreadsheet's empty columns on the left
+    while np.isnan(values[:, margin]).all() and not any(header[margin : margin + 1]):
+        margin += 1
+    return tuple(header[margin:]), values[:, margin:]
 
 
 def _value(cell: str, name: list[str], labels: dict[str, int], row: int) -> float:

@@ -118,6 +118,12 @@ def test_ambiguous_columns_are_asked_for(run, shared_data):
     assert "0.0395401 from 18 segments" in run("calibrate", folder, "--arms", "0:6,13:19")
 
 
+@pytest.mark.parametrize("names", [sorted(NAMES), ["left gripper", "right gripper", *NAMES[:12]]])
+def test_a_header_that_shows_another_order_is_not_read_as_alohas(run, tmp_path, names):
+    sheets(names=names)(tmp_path)
+    assert "--arms" in run("calibrate", tmp_path)
+
+
 def test_arms_that_take_in_a_counter_are_refused(run, tmp_path):
     one_sheet(tmp_path)
     assert "column 0, which is no joint" in run("calibrate", tmp_path, "--arms", "0:6,7:13")

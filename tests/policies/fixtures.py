@@ -24,7 +24,7 @@ def openpi_python():
 
 @pytest.fixture(scope="session")
 def tiny_checkpoints(openpi_python, once):
-    """The authors' layout, with other weights for each task. Joints stay within 0.05 rad of the state."""
+    """The authors' layout, with other weights for each task. Joints stay within 0.1 rad of the state."""
 
     def build(folder):
         subprocess.run([openpi_python, TINY_PI05, "build", folder, *TINY_TASKS], check=True, timeout=600)

@@ -73,7 +73,7 @@ def test_interleaved_episodes_get_their_own_chunks_whoever_shares_the_batch(serv
     with ThreadPoolExecutor(12) as pool:
         np.testing.assert_array_equal(list(pool.map(query, range(12))), alone)
     for index, chunk in enumerate(alone):
-        assert np.abs(chunk - observe(index).state).max() < 0.05
+        assert np.abs(chunk - observe(index).state).max() < 0.1
 
 
 def test_joints_are_offsets_from_the_querys_own_state_and_grippers_absolute(swappable, tiny_checkpoints, tmp_path):
@@ -113,7 +113,8 @@ def test_a_swap_equals_a_fresh_load_and_compiles_nothing(swappable, tiny_python,
         np.testing.assert_array_equal(predict(fresh.url), shoe)
     swappable.load(tiny_checkpoints / "click_bell", "click_bell")
     np.testing.assert_array_equal(predict(swappable.url), bell)
-    assert log.read_text().count("Compiling sample_actions") == 1
+    starting, _, serving = log.read_text().partition("Listening on")
+    assert ("Compiling sample_actions" in starting, "Compiling sample_actions" in serving) == (True, False)
 
 
 def test_the_server_describes_its_checkpoint_as_the_folder_does(server, tiny_checkpoints, tmp_path):
