@@ -112,6 +112,9 @@ def _policy(config: dict[str, Any]) -> PolicySpec:
     options = dict(config)
     if (name := options.pop("name")) not in POLICIES:
         raise grid.unknown("policy", str(name), POLICIES)
+    for key in "checkpoints", "python":  # either may also be a Hub id, or a command on the PATH
+        if options.get(key) and (path := Path(str(options[key])).expanduser()).exists():
+            options[key] = str(path.absolute())
     return _typed(POLICIES[name], options, "policy.")
 
 

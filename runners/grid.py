@@ -18,7 +18,7 @@ from typing import Any
 import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override
+from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -29,6 +29,16 @@ from runners.specs import UsageError
 
 CONFIGS = Path(__file__).resolve().parent.parent / "configs"  # `pkg://configs` can be shadowed
 GROUPS = ("task", "rule", "filter", "setup", "policy", "experiment", "cluster")
+PATHS = (
+    "results_dir",
+    "cache_dir",
+    "robotwin.root",
+    "scenes.file",
+    "calibration.demos",
+    "calibration.file",
+    "policy.checkpoints",
+    "policy.python",
+)
 MAX_POINTS = 1000  # for one task
 TASK_MARK = "<task.name>"
 
@@ -73,11 +83,11 @@ def _axes(arguments: Sequence[str]) -> Axes:
     axes: Axes = {}
     for argument in arguments:
         try:
-            (override,) = OverridesParser.create().parse_overrides([argument])
+            (override,) = OverridesParser.create().parse_overrides([_quoted(argument)])
         except HydraException:
             raise UsageError(
                 f"cannot read {argument!r}: write NAME=VALUE, and quote a value with unusual characters "
-                "for Hydra as well as for the shell, as in results_dir='\"my (new) runs\"'"
+                "for Hydra as well as for the shell, as in policy.checkpoint='\"run (7)\"'"
             ) from None
         key = override.key_or_group
         if override.is_delete() or override.package or key.startswith(("hydra", "task.", "setup.")):
@@ -87,6 +97,14 @@ def _axes(arguments: Sequence[str]) -> Axes:
         if not axes[key]:
             raise UsageError(f"{argument!r} selects nothing")
     return axes
+
+
+def _quoted(argument: str) -> str:
+    """Take a path as it was typed. Hydra would refuse `~/runs` or `résultats`, and read `2026_01` as a number."""
+    key, _, value = argument.partition("=")
+    if key not in PATHS or value in ("", "null") or value[0] in "'\"" or "," in value:
+        return argument
+    return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
 
 
 def _values(override: Override) -> list[str]:

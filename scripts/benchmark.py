@@ -35,7 +35,7 @@ def main() -> int:
     os.environ["OMP_NUM_THREADS"] = "1"
     from envs.settings import SimSettings, SimulatorError
     from envs.source import Source, runtime_folder
-    from scripts.benchmarks import rule, stepping, sweeps
+    from scripts.benchmarks import projection, rule, stepping, sweeps
 
     found: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -47,6 +47,9 @@ def main() -> int:
             parser.error(str(error).partition("\n")[0])
         if "stepping" in arguments.only:
             found |= _alone(stepping.measure, sim, arguments.timed, arguments.replays)
+            found |= projection.main_table(
+                found["ms_per_action"]["exact"] / 1000, 1 / found["resets_per_second"]["exact"]
+            )
     found |= rule.measure() if "rule" in arguments.only else {}
     found |= _alone(sweeps.scaling) if "scaling" in arguments.only else {}
     found |= _alone(sweeps.driver_load) if "driver" in arguments.only else {}

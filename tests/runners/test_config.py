@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import pytest
 
@@ -45,6 +46,11 @@ def test_sweeps_expand_and_shared_jobs_appear_once():
         300,
         900,
     }
+
+
+@pytest.mark.parametrize("path", ["~/runs", "résultats (l'été)", "2026_01", "a=b"])
+def test_a_path_is_taken_as_typed(path):
+    assert parse([f"results_dir={path}"]).options.results_dir == Path(path).expanduser().absolute()
 
 
 @pytest.mark.parametrize(
