@@ -156,7 +156,7 @@ def _resolution(means: pd.DataFrame, resolve: Sequence[float]) -> list[Table]:
     rows = [
         {"rule": row.rule, "against": row.against, "tasks": row.tasks, "episodes": row.episodes}
         | {
-            f"for_{points:g}_points": stats.episodes_needed(points, row.standard_error, row.episodes)
+            f"for_{points:g}_points": stats.episodes_needed(points / 100, row.standard_error / 100, row.episodes)
             for points in resolve
         }
         for row in means.itertuples()

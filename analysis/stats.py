@@ -19,6 +19,7 @@ from records.rates import Estimate, Z, wilson
 Z_POWER = float(special.ndtri(0.8))
 RESAMPLES = 2000
 MIN_FREEDOM = 4  # fewer scenes than this, beyond each task's first, say too little about their own spread
+FEWEST_DISAGREEMENTS = 6  # that can reach p < 0.05
 BLOCK = 1_000_000  # scenes drawn at a time, which bounds memory
 
 
@@ -133,8 +134,10 @@ def holm(p_values: ArrayLike) -> np.ndarray:
 def episodes_needed(difference: float, standard_error: float, episodes: int) -> int:
     """Return the paired episodes that detect `difference` 80% of the time at the 5% level.
 
-    `standard_error`, in the same unit, is what a pilot of `episodes` gave, with as many repeats a scene.
+    Both are fractions. `standard_error` is what a pilot of `episodes` gave, with as many repeats a scene.
     """
     if not difference > 0:
         raise ValueError(f"the difference to resolve must be above 0, not {difference!r}")
-    return math.ceil(episodes * ((Z + Z_POWER) * standard_error / difference) ** 2)
+    # However well the pilot's rules agreed, rules that differ by d must disagree on at least that share.
+    variance = max(episodes * standard_error**2, difference * (1 - difference))
+    return max(math.ceil(variance * ((Z + Z_POWER) / difference) ** 2), FEWEST_DISAGREEMENTS)

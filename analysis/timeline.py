@@ -15,7 +15,7 @@ from analysis.figures import BLUE, GREY, VERMILION, canvas
 from analysis.runs import InputError, Run
 from records import chunks_path
 
-MAX_QUERIES = 12  # more cannot be told apart on a page
+IDEAL_QUERIES, MAX_QUERIES = 7, 12  # more cannot be told apart on a page
 MARKS: dict[str, dict[str, Any]] = {
     "executed": {"color": BLUE, "linewidth": 1.6},
     "discarded": {"color": GREY, "linewidth": 0.8, "linestyle": "--"},
@@ -26,9 +26,9 @@ MARKS: dict[str, dict[str, Any]] = {
 
 
 def pick_rollout(runs: Iterable[Run]) -> tuple[Run, int] | None:
-    """Return a saved rollout that joint speeds decided: the default rule's first success, if there is one."""
+    """Return a saved rollout that joint speeds decided: a success of the default rule, if there is one."""
     saved = [
-        ((run.rule != "pace", not success, queries < 3, run.task, run.rule, episode), run)
+        ((run.rule != "pace", not success, abs(queries - IDEAL_QUERIES), run.task, run.rule, episode), run)
         for run in runs
         if _joint_pace(run) and chunks_path(run.folder, 0).parent.is_dir()
         for episode, success, queries in run.episodes[["episode", "success", "queries"]].itertuples(index=False)

@@ -36,6 +36,7 @@ class Driver:
     async def run(self) -> None:
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # each unfinished job holds its lock open
+        callers = asyncio.all_tasks()
         try:
             # A few tasks at a time, so that an interruption finds most of them done or not begun.
             turns = asyncio.Semaphore(max(self._sweep.options.workers or os.cpu_count() or 1, 2))
@@ -43,7 +44,7 @@ class Driver:
             ready = await asyncio.gather(*(self._prepare(bench, jobs, turns) for bench, jobs in benches.items()))
             await self._run_jobs({found: benches[found.bench] for found in ready if found})
         finally:
-            for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in asyncio.all_tasks() - callers:
                 task.cancel()
             for job in self.jobs.values():
                 job.close()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rerun everything in results/, and report on it: about an hour and a half on two cores. Safe to interrupt.
+# Rerun everything in results/, and report on it: about an hour on two cores. Safe to interrupt.
 #
 #   scripts/reproduce_results.sh [FOLDER [SWEEP OPTION...]]
 #
@@ -15,4 +15,6 @@ sweep experiment=main_table,matched_horizon
 sweep experiment=horizon_sweep,profile_ablation,sensitivity task=place_shoe,click_bell \
     rule.horizon=1,2,3,5,8,10,15,20,25,30,40,50
 sweep experiment=rivals task=place_shoe,click_bell,grab_roller,place_a2b_right
+# Added once the main table had shown that this task is the one far from 100%.
+sweep task=stack_blocks_two rule=pace_active,pace_floor,shuffled,gripper
 python -m analysis.report "$folder" --out "$folder/report"

@@ -49,3 +49,4 @@ def test_one_episode_a_scene_gives_mcnemars_exact_test():
 def test_holm_and_the_episodes_needed_have_their_textbook_values():
     assert stats.holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
     assert stats.episodes_needed(0.5, standard_error=0.1, episodes=100) == 32  # an effect of half a deviation
+    assert stats.episodes_needed(0.1, standard_error=0, episodes=100) == 71  # the rules must disagree that often
