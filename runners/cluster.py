@@ -31,6 +31,7 @@ LOCAL = {
     "logging_level": logging.ERROR,
     "_system_config": {"task_events_report_interval_ms": 0},  # they would pile up in Ray's own store
 }
+TOKEN = secrets.token_hex(32)  # one a process, because Ray reads it only once
 SHORT_PATH = 20  # Ray's sockets lie deep under its folder, and a socket's path has 107 bytes at most
 
 
@@ -49,7 +50,7 @@ def loopback_environment() -> Iterator[None]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or 127.0.0.1 becomes the address that reaches 8.8.8.8
         "RAY_USAGE_STATS_REPORT_URL": "",  # it reports even that reporting is off
         "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_AUTH_TOKEN": TOKEN,
         "PYTHONUSERBASE": site.getuserbase(),
         "HOME": str(folder),
         "RAY_TMPDIR": str(folder),
