@@ -92,7 +92,7 @@ def to_latex(table: Table, setup: str) -> str:
         lines = [
             r"\begin{table}[htbp]",
             r"\centering\scriptsize\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{_latex(text)}}}",
+            rf"\caption{{{_latex(text)}}}\smallskip",
             rf"\begin{{tabular}}{{{''.join('r' if right else 'l' for right in numeric)}}}",
             r"\toprule",
             header + r" \\",
