@@ -54,7 +54,7 @@ def test_a_job_that_always_fails_is_given_up_and_shows_why(fake, place):
 
 def test_a_task_that_cannot_be_screened_fails_the_sweep_and_holds_up_no_other(fake, place):
     options = "task=click_bell,place_shoe", "scenes.file=null", "scenes.max_skips=5", "workers=2"
-    output = fake("-m", *options, status=1)
+    output = fake("-m", *options, "cache_dir=cache", status=1)  # made-up scenes must stay out of the shared cache
     assert "error: click_bell: screening gave up after 5 skipped seeds" in output
     assert "Traceback: no grasp" in output
     assert (list(place.records()), place.stored()) == ([("place_shoe", "fixed_h25")], 20)
