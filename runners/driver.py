@@ -112,5 +112,7 @@ class Driver:
     def _open(self, found: Resolved) -> OpenJob:
         if found.job.id not in self.jobs:
             self.jobs[found.job.id] = job = OpenJob(found, self._scenes[found.spec.bench], self._folders)
+            if job.lacks_extras():
+                self._console.warn(f"{job.name}: finished episodes get no video or chunks; use another results_dir")
             self._scheduler.add(job)
         return self.jobs[found.job.id]

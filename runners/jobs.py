@@ -98,6 +98,16 @@ class OpenJob:
     def complete(self) -> bool:
         return all(episode in self._writer.scene_seeds for episode in range(self.job.episodes))
 
+    def lacks_extras(self) -> bool:
+        """Say whether an episode that is already done was asked to leave a file, and did not."""
+        extras = self.resolved.spec.extras
+        return any(
+            (extras.video == "all" and not records.video_path(self.folder, episode).exists())
+            or (extras.saves_chunks(episode) and not records.chunks_path(self.folder, episode).exists())
+            for episode in self._writer.scene_seeds
+            if episode < self.job.episodes
+        )
+
     def request(self, episode: int, policy: PolicyHandle) -> Request:
         spec, (index, repeat) = self.resolved.spec, locate(episode)
         world, rule, scene = self.resolved.prepared.world, self.resolved.rule, self._scenes[index]

@@ -3,9 +3,9 @@
 #
 #   scripts/reproduce_results.sh [FOLDER [SWEEP OPTION...]]
 #
-# FOLDER defaults to runs/reproduced. To replace the published results, empty results/ and name it.
+# FOLDER defaults to reproduced. To replace the published results, empty results/ and name it.
 set -euo pipefail
-folder=${1:-runs/reproduced}
+folder=${1:-reproduced}
 options=("results_dir='$folder'" episodes=50 "${@:2}")
 sweep() { python -m runners.sweep -m "${options[@]}" "$@"; }
 
