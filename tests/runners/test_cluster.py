@@ -1,8 +1,16 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
+import pytest
+
+from envs.settings import SimulatorError
+from runners.config import parse
+from runners.world import find_world
 from tests.policies.support import eventually
 from tests.runners.test_sweep import WAVER
 
@@ -33,3 +41,13 @@ def test_two_nodes_with_a_crash_a_hang_a_lost_node_and_a_killed_driver_give_undi
         place.run(*options, env=settings)
     assert not list(place.folder.glob("query-*"))
     assert place.records() == place.records("undisturbed")
+
+
+def test_a_node_without_the_drivers_disk_makes_its_own_assets_but_refuses_other_code(simulator, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "node"))
+    world = find_world(parse([]).jobs[0].bench.sim, True, tmp_path / "driver")
+    shutil.rmtree(tmp_path / "driver")
+    assert Path(world.here().root, "assets", "objects").is_dir()
+    assert Path(world.here().root).is_relative_to(tmp_path / "node")
+    with pytest.raises(SimulatorError, match="every node"):
+        replace(world, revision="edited").here()
