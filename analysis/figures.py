@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from analysis.differences import BEST_FIXED, BEST_SWEPT
 from analysis.formats import printable
-from analysis.runs import Run
+from analysis.runs import SMOOTHNESS, Run
 from analysis.table import MEAN, Table
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
@@ -216,7 +216,7 @@ def _success_against_queries(data: pd.DataFrame) -> Figure | None:
 
 def draw_smoothness(data: pd.DataFrame) -> Figure | None:
     """Draw the smoothness columns of the `cost` or `rivals` table."""
-    if "rms_jerk" not in data or data[["boundary_jump", "interior_jump", "rms_jerk", "sparc"]].isna().all(axis=None):
+    if "rms_jerk" not in data or data[list(SMOOTHNESS)].isna().all(axis=None):
         return None
     figure = canvas(9, 1.2 + 0.24 * len(data))
     jumps, jerk, sparc = figure.subplots(1, 3, sharey=True)

@@ -12,7 +12,7 @@ from runners.preparation import greet, listed_scenes
 from runners.servers import checkpoints
 from runners.specs import OpenPi, Pi05, Sweep, UsageError
 from runners.thresholds import known_threshold, refuse_shared_calibration
-from runners.world import find_world
+from runners.world import world_of
 
 
 def check_thresholds(sweep: Sweep) -> str:
@@ -38,7 +38,7 @@ def requirements(sweep: Sweep) -> Iterator[tuple[str, Callable[[], str]]]:
 
 def _simulator(sweep: Sweep) -> str:
     for bench in sweep.by_bench():
-        world = find_world(bench.sim, sweep.setup == "starter", sweep.options.cache_dir)
+        world = world_of(bench, sweep.options.cache_dir)
     return f"{world.source} {world.revision}, assets in {world.sim.root}"
 
 
@@ -47,7 +47,7 @@ def _scene_files(sweep: Sweep) -> str:
         if job.bench.scenes.file:
             listed_scenes(job.bench, job.episodes)
     for bench in sweep.by_bench():
-        world = find_world(bench.sim, sweep.setup == "starter", sweep.options.cache_dir)
+        world = world_of(bench, sweep.options.cache_dir)
         if bench.scenes.file and world.source == "checkout":
             check_scene_file(bench.scenes.file, Path(world.sim.root), bench.task, bench.sim.task_config)
     return "lists enough scenes"

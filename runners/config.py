@@ -133,7 +133,7 @@ def _with_prerequisites(jobs: list[JobSpec]) -> tuple[JobSpec, ...]:
     """Add the PACE jobs that others follow, and merge jobs that are asked for twice."""
     merged: dict[JobSpec, JobSpec] = {}
     for job in [*filter(None, map(components.leader, jobs)), *jobs]:  # leaders first, so that few have to wait
-        key = replace(job, episodes=1, extras=Extras())
+        key = job.key
         if key not in merged or merged[key].episodes < job.episodes:
             merged[key] = job
     return tuple(merged.values())

@@ -6,7 +6,6 @@ import asyncio
 import os
 import resource
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 
 from envs.scenes import Scene
 from records import RecordError
@@ -75,9 +74,9 @@ class Driver:
         # Longest first, since two spellings can turn out to be one job.
         for found in sorted(resolved.values(), key=lambda found: -found.job.episodes):
             self._open(found)
-        leaders = {replace(spec, episodes=1): self.jobs[found.job.id] for spec, found in resolved.items()}
+        leaders = {spec.key: self.jobs[found.job.id] for spec, found in resolved.items()}
         followers: list[Awaitable[None]] = [
-            self._follow(spec, prepared, leaders[replace(leader, episodes=1)])
+            self._follow(spec, prepared, leaders[leader.key])
             for prepared, specs in plan.items()
             for spec in specs
             if (leader := components.leader(spec))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -72,9 +72,9 @@ async def _refuse(*_: Any) -> Any:
 def _progress(specs: list[JobSpec], prepared: Prepared | None, folders: Folders) -> list[_Progress]:
     found: dict[JobSpec, _Progress] = {}
     for spec in specs:  # leaders come first
-        found[replace(spec, episodes=1)] = progress = _Progress(spec, {})
+        found[spec.key] = progress = _Progress(spec, {})
         leader = components.leader(spec)
-        led_by = found[replace(leader, episodes=1)] if leader else None
+        led_by = found[leader.key] if leader else None
         if prepared is None or (led_by and led_by.remaining):
             continue
         resolved = resolve(spec, prepared, led_by.folder if led_by else None)
@@ -109,10 +109,6 @@ def _report(sweep: Sweep, jobs: list[_Progress]) -> str:
 
 
 def _duration(seconds: float) -> str:
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 120
-        else f"{seconds / 60:.0f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:.1f} h"
-    )
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -17,13 +17,13 @@ from envs.settings import SimulatorError
 from policies.base import ACTION_DIM, Observation, PolicyError
 from policies.starter.recipe import Recipe
 from runners import checks, cluster, worker
-from runners.fleet import lay_out, needs_gpu, renders
+from runners.fleet import GPUS_PER_WORKER, lay_out, needs_gpu, renders
 from runners.preparation import greet
 from runners.processes import SETUP_ERRORS, Fault, Process, RayProcess
 from runners.servers import PolicyServer, ServerLostError, checkpoints
 from runners.specs import OpenPi, Pi05, Sweep, UsageError
 from runners.worker import PolicyHandle
-from runners.world import World, find_world
+from runners.world import World, world_of
 
 SEEDS_TO_TRY = 20
 
@@ -45,10 +45,10 @@ class Examination:
             await self._report("room", lambda: asyncio.to_thread(self._room, resources))
             if any(map(renders, sweep.jobs)):
                 await self._cards(int(resources.get("GPU", 0)))
-            gpus = min(resources.get("GPU", 0), 0.1) if any(map(needs_gpu, sweep.jobs)) else 0
+            gpus = min(resources.get("GPU", 0), GPUS_PER_WORKER) if any(map(needs_gpu, sweep.jobs)) else 0
             process = RayProcess(0, gpus, self._home)
             if passed["simulator and assets"]:
-                world = find_world(self._bench.sim, sweep.setup == "starter", sweep.options.cache_dir)
+                world = world_of(self._bench, sweep.options.cache_dir)
                 arguments = world, self._bench.task, self._bench.scenes.file is None
                 await self._report("a scene", lambda: process.call(self._limits.start_seconds, _try_scene, *arguments))
             policy_checks = ("checkpoints", "openpi's interpreter", "policy server")

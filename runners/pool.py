@@ -134,7 +134,7 @@ class Pool:
             return
         self._given_up += 1
         if self._given_up == self.size:
-            self._stop(NoWorkersError(f"no worker could start: {' '.join(self._last_trouble.split())}"))
+            self._stop(f"no worker could start: {' '.join(self._last_trouble.split())}")
 
     async def _check(self, card: str, process: Process) -> str | None:
         if card not in self._cards:
@@ -145,13 +145,13 @@ class Pool:
         try:
             await process.call(self._limits.check_seconds, worker.check_card, self._shader)
         except DenoiserError as error:
-            self._stop(error)
+            self._stop(str(error))
             return str(error)
         except (Fault, SimulatorError) as error:
             self._warn(f"{card} gets no work: {error}")
             return f"{card}: {error}"
         return None
 
-    def _stop(self, error: Exception) -> None:
-        self._fatal = NoWorkersError(str(error))
+    def _stop(self, reason: str) -> None:
+        self._fatal = NoWorkersError(reason)
         self._idle.put_nowait(None)

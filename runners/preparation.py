@@ -15,7 +15,6 @@ import numpy as np
 
 from envs.scenes import Scene, read_scene_file, scenes_needed
 from policies.base import PolicyError
-from policies.client import OpenPiClient
 from policies.starter.recipe import REVISION, Recipe
 from policies.wire import TOKEN_VARIABLE
 from records import digest
@@ -27,7 +26,7 @@ from runners.servers import checkpoints
 from runners.specs import Bench, Component, JobSpec, OpenPi, Pi05, UsageError
 from runners.thresholds import Threshold, find_threshold
 from runners.worker import Endpoint, PolicyHandle
-from runners.world import World, find_world
+from runners.world import World, world_of
 
 TRAINING, TRAINING_SECONDS = "Training policies", 6 * 3600
 
@@ -49,7 +48,7 @@ class Preparer:
 
     def __init__(self, bench: Bench, cache_dir: Path, run: Callable[..., Awaitable[Any]], console: Console) -> None:
         self._bench, self._cache_dir, self._run, self._console = bench, cache_dir, run, console
-        self._world = find_world(bench.sim, bench.setup == "starter", cache_dir)
+        self._world = world_of(bench, cache_dir)
         self._screener = Screener(bench, self._world, cache_dir, run, console)
         self._recorded: list[Demonstration] = []
 
@@ -124,9 +123,8 @@ class Preparer:
 def greet(spec: OpenPi, task: str) -> Endpoint:
     """Ask a user's server what it serves, and hold it to that."""
     endpoint = Endpoint(spec.url, os.environ.get(TOKEN_VARIABLE), spec.connect_timeout, spec.read_timeout)
-    timeouts: dict[str, Any] = {"connect_timeout": spec.connect_timeout, "read_timeout": spec.read_timeout}
     try:
-        with closing(OpenPiClient(spec.url, task=task, token=endpoint.token, **timeouts)) as client:
+        with closing(endpoint.client(task)) as client:
             return replace(endpoint, expected=client.describe())
     except (ConnectionError, TimeoutError) as error:
         raise PolicyError(f"{error} Start it, or correct policy.url.") from None

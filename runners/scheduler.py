@@ -12,7 +12,6 @@ from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from runners import worker
 from runners.console import Console
 from runners.jobs import OpenJob
 from runners.pool import Pool, retrying
@@ -33,7 +32,7 @@ class Failure:
 
 
 class Scheduler:
-    def __init__(self, limits: Limits, console: Console, play: Callable[[Request], Result] = worker.play) -> None:
+    def __init__(self, limits: Limits, console: Console, play: Callable[[Request], Result]) -> None:
         self.failures: list[Failure] = []
         self._limits, self._console, self._play = limits, console, play
         self._queues: dict[Bench, deque[OpenJob]] = {}

@@ -40,18 +40,15 @@ class Screener:
         return [scene for scenes in by_seed for scene in scenes]
 
     async def demonstrations(self, count: int) -> list[Demonstration]:
-        entry = self.demonstrations_entry(count)
+        made_by = [self.world.makes_scenes(), count]
+        entry = Entry.of(self.cache_dir, "demonstrations", self.bench.task, made_by, ".npz")
         if (stored := entry.read()) is None:
             attempts: list[Attempt] = []
             await self._accept(attempts, 0, count, RECORDING)
-            entry.write(stored := pack_demonstrations(attempts))
+            entry.write(stored := _pack(attempts))
         with np.load(io.BytesIO(stored)) as arrays:
             parts = (np.split(arrays[name], arrays["ends"][:-1]) for name in ("states", "objects"))
             return list(zip(*parts, strict=True))
-
-    def demonstrations_entry(self, count: int) -> Entry:
-        made_by = [self.world.makes_scenes(), count]
-        return Entry.of(self.cache_dir, "demonstrations", self.bench.task, made_by, ".npz")
 
     async def _scenes_of(self, evaluation_seed: int, count: int) -> list[Scene]:
         made_by = [self.world.makes_scenes(), evaluation_seed]
@@ -103,7 +100,7 @@ class Screener:
         )
 
 
-def pack_demonstrations(attempts: Sequence[Attempt]) -> bytes:
+def _pack(attempts: Sequence[Attempt]) -> bytes:
     solved = [attempt for attempt in attempts if not attempt.skipped]
     file = io.BytesIO()
     np.savez(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from envs.settings import SimSettings
+from policies.serve import MAX_BATCH_SIZE
 from policies.starter.recipe import Recipe
 from records import digest
 
@@ -53,7 +54,7 @@ class Pi05:
     def __post_init__(self) -> None:
         _require(0 <= self.gpu_share <= 1, "gpu_share must be from 0 to 1")
         _require(self.servers is None or 1 <= self.servers <= MAX_WORKERS, "servers must be at least 1")
-        _require(1 <= self.batch_size <= 64, "batch_size must be from 1 to 64")
+        _require(1 <= self.batch_size <= MAX_BATCH_SIZE, f"batch_size must be from 1 to {MAX_BATCH_SIZE}")
         _require(self.read_timeout > 0, "read_timeout must be above 0")
 
 
@@ -111,6 +112,11 @@ class JobSpec:
 
     def __post_init__(self) -> None:
         _require(1 <= self.episodes <= MAX_EPISODES, f"episodes must be from 1 to {MAX_EPISODES:,}")
+
+    @property
+    def key(self) -> JobSpec:
+        """What two requests for one job share, however many episodes each asks for."""
+        return replace(self, episodes=1)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from pace import Executor
 from pace.profiles import Kinematics
 from pace.smoothness import smoothness
 from policies.base import ACTION_DIM, Policy
+from policies.client import OpenPiClient
 from policies.starter.recipe import Recipe
 from records import Episode
 from runners import components
@@ -41,6 +42,16 @@ class Endpoint:
     read_timeout: float
     expected: dict[str, Any] | None = None
     """How the server must describe itself, so that a job never takes chunks from another checkpoint."""
+
+    def client(self, task: str) -> OpenPiClient:
+        return OpenPiClient(
+            self.url,
+            task=task,
+            token=self.token,
+            expected=self.expected,
+            connect_timeout=self.connect_timeout,
+            read_timeout=self.read_timeout,
+        )
 
 
 PolicyHandle = bytes | Endpoint | Component  # the starter's weights, a server, or a user's class
@@ -120,11 +131,7 @@ def play(request: Request) -> Result:
 def open_policy(handle: PolicyHandle, task: str, stack: ExitStack) -> Policy:
     if not isinstance(handle, Endpoint):
         return _loaded_policy(handle)
-    from policies.client import OpenPiClient
-
-    timeouts = {"connect_timeout": handle.connect_timeout, "read_timeout": handle.read_timeout}
-    client = OpenPiClient(handle.url, task=task, token=handle.token, expected=handle.expected, **timeouts)
-    return stack.enter_context(closing(client))
+    return stack.enter_context(closing(handle.client(task)))
 
 
 @lru_cache(maxsize=1)

@@ -9,7 +9,7 @@ from pathlib import Path
 from envs.settings import REVISION, SimSettings, SimulatorError
 from envs.source import Source, runtime_folder
 from runners.cache import default_cache_dir
-from runners.specs import UsageError
+from runners.specs import Bench, UsageError
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class World:
         """Return what decides which scenes a seed gives, and which of them the expert accepts."""
         found = {name: getattr(self, name) for name in ("source", "revision", "assets")}
         return found | {"harness": REVISION, "task_config": self.sim.task_config, "expert": self.sim.expert}
+
+
+def world_of(bench: Bench, cache_dir: Path) -> World:
+    return find_world(bench.sim, bench.setup == "starter", cache_dir)
 
 
 @cache

@@ -77,14 +77,14 @@ def _rate(options: list[str], workers: int, timed: int, play: Callable[[Request]
 
     with tempfile.TemporaryDirectory() as folder:
         scenes = Path(folder, "scenes.json")
-        scenes.write_text(json.dumps(_unscreened_scenes()))
+        scenes.write_text(json.dumps(unscreened_scenes()))
         policy = ["policy=custom", f"policy._target_={__name__}.Sway", f"scenes.file={scenes}", "rule=fixed"]
         places = [f"results_dir={folder}/runs", f"cache_dir={folder}/cache", f"workers={workers}"]
         asyncio.run(run(Driver(parse([*policy, *places, *options]), watch, play)))
     return timed / (watch.finishes[first + timed] - watch.finishes[first])
 
 
-def _unscreened_scenes() -> dict[str, Any]:
+def unscreened_scenes() -> dict[str, Any]:
     names = {"{A}": "050_bell/base0", "{a}": "left"}
     by_seed = {
         seed: [{"scene_seed": SEED_STRIDE * (seed + 1) + i, "episode_info": names} for i in range(SCENES_PER_SEED)]

@@ -13,22 +13,18 @@ from functools import partial
 from pathlib import Path
 
 from envs.scenes import Attempt
-from envs.starter.tasks import TASKS
 from records import Episode
 from runners import driver, sweep, worker
 from runners.rollout import stream
+from scripts.benchmarks.sweeps import unscreened_scenes
 from tests.runners.plugins import strike
 
 LEAKED = []
 OPTIONS = ("policy=custom", "policy._target_=tests.runners.plugins.Waver", "scenes.file=scenes.json", "rule=fixed")
 
 
-def write_scenes(folder, tasks=TASKS):
-    by_seed = {
-        str(s): [{"scene_seed": 100_000 * (s + 1) + i, "episode_info": {}} for i in range(100)] for s in range(3)
-    }
-    stored = {"schema_version": 1, "task_config": "demo_clean", "tasks": dict.fromkeys(tasks, by_seed)}
-    (folder / "scenes.json").write_text(json.dumps(stored))
+def write_scenes(folder):
+    (folder / "scenes.json").write_text(json.dumps(unscreened_scenes()))
 
 
 def play(folder, request):
