@@ -6,7 +6,7 @@ import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,10 +88,14 @@ class Source:
         code = revisions.code_digests(self.code / "envs", self._task_code(task))
         return revisions.combined(code, self.config("_eval_step_limit").get(task))
 
+    def objects_of(self, task: str, known: Iterable[str]) -> list[str]:
+        """Return those of the `known` objects that the task may load."""
+        return revisions.named_objects(self._task_code(task), sorted(known))
+
     def prompts_revision(self, task: str, split: str) -> str:
         """Hash the `seen` or `unseen` templates and object descriptions that the task's prompts can draw on."""
         folder = self.descriptions / "objects_description"
-        objects = revisions.named_objects(self._task_code(task), sorted(path.name for path in folder.glob("[!.]*")))
+        objects = self.objects_of(task, (path.name for path in folder.glob("[!.]*")))
         models = [f"{name}/{path.stem}" for name in objects for path in (folder / name).glob("[!.]*.json")]
         phrases = {model: phrases_of(self.descriptions, model, split) for model in models}
         return revisions.combined(templates_of(self.descriptions, task, split), phrases)

@@ -5,26 +5,35 @@ from __future__ import annotations
 import hashlib
 import json
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
 from envs.hashing import code_digest
+from envs.revisions import combined
 from envs.starter.embodiment import CONFIG_FILE, URDF_FILE
+from envs.starter.objects import MODELS
 
 MANIFEST = "digests.json"
 
 
 @cache
-def assets_key() -> str:
+def shared_revision() -> str:
     """Hash the code that makes the assets, and not their bytes, which may vary with a library's version."""
-    files = [Path(__file__).with_name(f"{name}.py") for name in ("generation", "embodiment", "looks", "objects")]
-    return hashlib.sha256("".join(code_digest(file.read_bytes()) for file in files).encode()).hexdigest()[:12]
+    files = [Path(__file__).with_name(f"{name}.py") for name in ("generation", "embodiment", "model")]
+    return combined([code_digest(file.read_bytes()) for file in files])
+
+
+def objects_revision(names: Iterable[str]) -> str:
+    """Hash the descriptions of these objects alone, so that a change to any other leaves a task as it was."""
+    return combined({name: asdict(MODELS[name]) for name in names})
 
 
 def ensure_assets(cache_dir: Path) -> Path:
     """Return the folder that holds the starter's `assets/`, having made whatever is missing or damaged there."""
-    root = cache_dir / f"assets-{assets_key()}"
+    root = cache_dir / f"assets-{combined(shared_revision(), objects_revision(MODELS))}"
     with suppress(OSError, ValueError):
         if json.loads((root / MANIFEST).read_bytes()) == _digests(_stored(root)):
             return root

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import yaml
 from scipy.spatial.transform import Rotation
 
 from envs.starter import embodiment
-from envs.starter.looks import PAINTS, Part
-from envs.starter.objects import MODELS, Grasp, Model
+from envs.starter.model import Anchor, Colour, Grasp, Model, Part, Ring, Shape
+from envs.starter.objects import MODELS
 
 FROM_SIDE = Rotation.from_euler("z", 90, degrees=True)
-UPRIGHT = Rotation.from_euler("x", 90, degrees=True)
+PAINTS = ((200, 40, 40), (40, 80, 190), (40, 150, 70), (25, 25, 30), (240, 205, 40), (90, 55, 35))  # by model number
+RING_SIDES = 8
 
 
 def generate() -> dict[str, bytes]:
@@ -27,15 +29,32 @@ def generate() -> dict[str, bytes]:
         for number, millimetres in model.sizes.items():
             size = np.array(millimetres) / 1000
             turn = Rotation.from_euler("y", -90 if number in model.turned else 0, degrees=True)
-            hull = (Part(model.collision, (0, 0.5, 0), (1, 1, 1)),)
-            for folder, parts in (("visual", model.look), ("collision", hull)):
-                meshes = [_mesh(part, size, turn, PAINTS[number % len(PAINTS)]) for part in parts]
+            for folder, shape in (("visual", model.look), ("collision", model.collision)):
+                meshes = list(_meshes(shape, size, turn, PAINTS[number % len(PAINTS)]))
                 files[f"objects/{name}/{folder}/base{number}.glb"] = trimesh.Scene(meshes).export(file_type="glb")
             files[f"objects/{name}/model_data{number}.json"] = json.dumps(_annotation(model, size, turn)).encode()
     return files
 
 
-def _mesh(part: Part, size: np.ndarray, turn: Rotation, paint: tuple[int, int, int]) -> trimesh.Trimesh:
+def _meshes(shape: Shape, size: np.ndarray, turn: Rotation, paint: Colour) -> Iterator[trimesh.Trimesh]:
+    """Yield convex meshes, each of which SAPIEN makes a collision shape of its own."""
+    for part in shape:
+        colour = (np.array([*(part.colour or paint), 255]) / 255) ** 2.2
+        material = trimesh.visual.material.PBRMaterial(baseColorFactor=colour, metallicFactor=0, roughnessFactor=0.7)
+        for piece in _ring_pieces(part) if isinstance(part, Ring) else [_solid(part)]:
+            visual = trimesh.visual.TextureVisuals(material=material)
+            yield trimesh.Trimesh(turn.apply(piece.vertices * size), piece.faces, visual=visual)
+
+
+def _ring_pieces(ring: Ring) -> Iterator[trimesh.Trimesh]:
+    """The ring's flat sides face along x and z, where it is grasped, and lie at the section's radii."""
+    half = np.pi / RING_SIDES
+    wedge = [(radius, height, side * radius * np.tan(half)) for radius, height in ring.section for side in (-1, 1)]
+    for index in range(RING_SIDES):
+        yield trimesh.convex.convex_hull(Rotation.from_euler("y", 2 * half * index).apply(wedge))
+
+
+def _solid(part: Part) -> trimesh.Trimesh:
     if part.shape == "box":
         unit = trimesh.creation.box()
     elif part.shape == "ball":
@@ -43,28 +62,24 @@ def _mesh(part: Part, size: np.ndarray, turn: Rotation, paint: tuple[int, int, i
     else:
         half = np.eye(3)["xyz".index(part.shape[-1])] / 2
         unit = trimesh.creation.cylinder(radius=0.5, segment=[-half, half], sections=16)
-    mesh = trimesh.Trimesh(turn.apply((unit.vertices * part.size + part.centre) * size), unit.faces)
-    colour = np.array([*(part.colour or paint), 255]) / 255
-    material = trimesh.visual.material.PBRMaterial(baseColorFactor=colour**2.2, metallicFactor=0, roughnessFactor=0.7)
-    mesh.visual = trimesh.visual.TextureVisuals(material=material)
-    return mesh
+    return trimesh.Trimesh(unit.vertices * part.size + part.centre, unit.faces)
 
 
 def _annotation(model: Model, size: np.ndarray, turn: Rotation) -> dict[str, Any]:
-    def frame(rotation: Rotation, height: float, along: float = 0.0) -> list[list[float]]:
+    def frame(rotation: Rotation, point: Grasp | Anchor) -> list[list[float]]:
         matrix = np.eye(4)
         matrix[:3, :3] = (turn * rotation).as_matrix()
-        matrix[:3, 3] = turn.apply(size * (0, height, along))
+        matrix[:3, 3] = turn.apply(size * (point.across, point.height, point.along))
         return matrix.round(6).tolist()
 
     def contact(grasp: Grasp) -> list[list[float]]:
         rotation = Rotation.from_euler("y", grasp.turn, degrees=True)
-        return frame(rotation * FROM_SIDE if grasp.from_side else rotation, grasp.height, grasp.along)
+        return frame(rotation * FROM_SIDE if grasp.from_side else rotation, grasp)
 
     return {
         "scale": [1, 1, 1],
         "center": [0, size[1] / 2, 0],
         "extents": np.abs(turn.apply(size)).round(6).tolist(),
         "contact_points_pose": [contact(grasp) for grasp in model.grasps],
-        "functional_matrix": [frame(UPRIGHT, model.anchor)],
+        "functional_matrix": [frame(Rotation.from_euler("x", at.tilt, degrees=True), at) for at in model.anchors],
     }

@@ -1,30 +1,15 @@
-"""What each stand-in looks like: coloured parts in a unit cube that stands on y = 0, its length along z."""
+"""What each stand-in looks like. Those that are hollow also collide as they look."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from envs.starter.model import Colour, Part, Ring, Shape
 
-Colour = tuple[int, int, int]
 WHITE, BLACK, STEEL, GOLD = (235, 235, 230), (25, 25, 30), (170, 175, 185), (215, 170, 60)
 RED, BLUE, GREEN, YELLOW = (200, 40, 40), (40, 80, 190), (40, 150, 70), (240, 205, 40)
 WOOD, CRUST, BROWN, PINK = (205, 160, 105), (190, 125, 55), (90, 55, 35), (240, 160, 185)
-PAINTS = (RED, BLUE, GREEN, BLACK, YELLOW, BROWN)
 
 
-@dataclass(frozen=True)
-class Part:
-    shape: Literal["box", "ball", "rod_x", "rod_y", "rod_z"]
-    centre: tuple[float, float, float]
-    size: tuple[float, float, float]
-    colour: Colour | None = None
-    """None takes the variant's paint."""
-
-
-Look = tuple[Part, ...]
-
-
-def _carton(body: Colour, label: Colour) -> Look:
+def _carton(body: Colour, label: Colour) -> Shape:
     return (
         Part("box", (0, 0.49, 0), (0.98, 0.98, 0.98), body),
         Part("box", (0, 0.45, 0), (1, 0.35, 1), label),
@@ -99,3 +84,67 @@ PHONE = (Part("box", (0, 0.48, 0), (1, 0.96, 1), STEEL), Part("box", (0, 0.96, 0
 WOODEN_BLOCK = (Part("box", (0, 0.5, 0), (1, 1, 1), WOOD),)
 SOAP = (Part("rod_y", (0, 0.4, 0), (1, 0.8, 1), PINK), Part("ball", (0, 0.75, 0), (0.95, 0.5, 0.95), PINK))
 TEA_BOX, COFFEE_BOX = _carton(GREEN, WHITE), _carton(BROWN, GOLD)
+REMOTE_CONTROL = (
+    Part("box", (0, 0.45, 0), (1, 0.9, 1), BLACK),
+    *(Part("rod_y", (a / 1.2, 0.95, b), (0.16, 0.1, 0.06), STEEL) for a in _THIRDS for b in _THIRDS),
+)
+SCALE = (
+    Part("box", (0, 0.4, 0), (1, 0.8, 1), WHITE),
+    Part("box", (0, 0.9, -0.1), (0.9, 0.2, 0.72), STEEL),
+    Part("box", (0, 0.81, 0.38), (0.5, 0.04, 0.14), BLACK),
+)
+DISPLAY_STAND = (
+    Part("box", (0, 0.92, 0), (1, 0.16, 1), WOOD),
+    *(Part("box", (x, 0.42, 0), (0.08, 0.84, 0.9), BROWN) for x in (-0.44, 0.44)),
+)
+HAMBURGER = (
+    Part("rod_y", (0, 0.15, 0), (0.95, 0.3, 0.95), CRUST),
+    Part("rod_y", (0, 0.4, 0), (1, 0.2, 1), BROWN),
+    Part("rod_y", (0, 0.53, 0), (1, 0.06, 1), GREEN),
+    Part("ball", (0, 0.62, 0), (0.95, 0.76, 0.95), CRUST),
+)
+FRIES = (  # lying on their back, with z up
+    Part("box", (0, 0.33, 0.5), (1, 0.66, 1), RED),
+    *(Part("box", (x, 0.8, z), (0.14, 0.4, 0.3), YELLOW) for x in (-0.36, -0.12, 0.12, 0.36) for z in (0.3, 0.7)),
+)
+SEAL = (
+    Part("rod_y", (0, 0.12, 0), (1, 0.24, 1), RED),
+    Part("rod_y", (0, 0.5, 0), (0.6, 0.55, 0.6), WOOD),
+    Part("ball", (0, 0.78, 0), (0.95, 0.44, 0.95), WOOD),
+)
+PILL_BOTTLE = (Part("rod_y", (0, 0.39, 0), (1, 0.78, 1)), Part("rod_y", (0, 0.89, 0), (0.75, 0.22, 0.75), WHITE))
+BLANK_SIGN = (Part("box", (0, 0.06, 0), (1, 0.12, 1), BLACK), Part("box", (0, 0.56, 0), (1, 0.88, 0.2), WHITE))
+PAYMENT_SIGN = (
+    *BLANK_SIGN,
+    *(Part("box", (x, y, 0.1), (0.25, 0.2, 0.02), BLACK) for x, y in ((-0.2, 0.75), (0.2, 0.75), (-0.2, 0.42))),
+)
+HAMMER = (  # about the middle of its handle, with the head's face towards z
+    Part("box", (0, 0, 0), (0.7, 1, 0.25), WOOD),
+    Part("box", (0, 0.36, 0.12), (1, 0.18, 0.96), STEEL),
+)
+COASTER = (Part("rod_y", (0, 0.5, 0), (1, 1, 1), CRUST),)
+PLATE = (Part("rod_y", (0, 0.1, 0), (0.8, 0.2, 0.8), WHITE), Ring(((0.38, 0.2), (0.4, 0), (0.5, 1), (0.48, 1)), WHITE))
+
+
+def _vessel(base: float, wall: float, colour: Colour | None = None) -> Shape:
+    """A round wall that widens from the radius `base`, on a flat floor."""
+    return (
+        Part("rod_y", (0, 0.04, 0), (2 * base, 0.08, 2 * base), colour),
+        Ring(((base - wall, 0.04), (base, 0.04), (0.5, 1), (0.5 - wall, 1)), colour),
+    )
+
+
+def _crate(floor: float, wall: float, colour: Colour) -> Shape:
+    """Four walls on a floor of that height."""
+    sides = (wall / 2 - 0.5, 0.5 - wall / 2)
+    return (
+        Part("box", (0, floor / 2, 0), (1, floor, 1), colour),
+        *(Part("box", (x, 0.5, 0), (wall, 1, 1), colour) for x in sides),
+        *(Part("box", (0, 0.5, z), (1, 1, wall), colour) for z in sides),
+    )
+
+
+BOWL, CUP = _vessel(0.38, 0.035, WHITE), _vessel(0.42, 0.06)
+TRAY = _crate(0.2, 0.02, BROWN)
+DUSTBIN = _crate(0.285, 0.03, STEEL)  # two success checks expect what falls in to stop about 0.21 m above the ground
+DESK_BIN = (*_vessel(0.42, 0.05), Ring(((0, 0.08), (0.4, 0.08), (0.4, 0.22))))  # balls never settle on a flat floor

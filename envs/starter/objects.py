@@ -1,57 +1,62 @@
 """The stand-in objects, under the names that RoboTwin's tasks ask for.
 
-Sizes, in millimetres, are rounded from RoboTwin's annotations (MIT) and turned so that the length lies along z.
-Each object collides as one box or cylinder of that size.
+Sizes, grasps and anchors are rounded from RoboTwin's annotations (MIT). Bottles are at most 74 mm wide, since a real
+one is narrower at its waist than its bounds say, and bowls are as wide as the wall that RoboTwin grasps.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
-
 from envs.starter import looks
-
-Size = tuple[int, int, int]  # width (x), height (y), length (z)
-
-
-@dataclass(frozen=True)
-class Grasp:
-    """A point to reach for, as shares of the object's height and length."""
-
-    height: float = 0.55
-    along: float = 0.0
-    turn: float = 90.0
-    """Degrees about the vertical. At ±90, fingers that come from above close across the width."""
-    from_side: bool = False
-
-
-ACROSS = (Grasp(turn=90), Grasp(turn=-90))
-
-
-@dataclass(frozen=True)
-class Model:
-    look: looks.Look
-    sizes: dict[int, Size]
-    """By RoboTwin's model number."""
-    grasps: tuple[Grasp, ...] = ACROSS
-    anchor: float = 0.0
-    """The height of the point that the expert places, as a share of the object's."""
-    collision: Literal["box", "rod_y"] = "box"
-    turned: tuple[int, ...] = ()
-    """Model numbers that their task expects to lie along x."""
+from envs.starter.model import ACROSS, CYLINDER, Anchor, Grasp, Model, Part, Size
 
 
 def _numbered(*sizes: Size) -> dict[int, Size]:
     return dict(enumerate(sizes))
 
 
+def _round(sizes: dict[int, tuple[int, int]]) -> dict[int, Size]:
+    return {number: (diameter, height, diameter) for number, (diameter, height) in sizes.items()}
+
+
+def _around(height: float, step: int = 45, from_side: bool = True) -> tuple[Grasp, ...]:
+    return tuple(Grasp(height, turn=turn, from_side=from_side) for turn in range(0, 360, step))
+
+
+RIM = tuple(Grasp(0.96, along=side, turn=turn) for side in (0.47, -0.47) for turn in (0, 180))
+TOP = (Anchor(1, tilt=-90),)
+BOTTLE_HEIGHTS = (255, 255, 240, 255, 241, 255, 255, 255, 187, 206, 255, 260, 255, 248, 232, 256, 255, 250, 193, 216)
+
 # fmt: off
 MODELS = {
     "001_bottle": Model(
-        looks.BOTTLE, {13: (68, 248, 68), 16: (74, 255, 74)}, anchor=0.49, collision="rod_y",
-        grasps=tuple(Grasp(0.49, turn=turn, from_side=True) for turn in range(0, 360, 45)),
+        looks.BOTTLE, _round({number: (74, height) for number, height in enumerate(BOTTLE_HEIGHTS)} | {13: (68, 248)}),
+        _around(0.49), (Anchor(0.49),), CYLINDER,
     ),
-    "041_shoe": Model(looks.SHOE, anchor=0.17, sizes=_numbered(
+    "002_bowl": Model(
+        looks.BOWL, _round({1: (114, 49), 2: (129, 51), 3: (140, 52), 5: (136, 69)}), RIM, collision=looks.BOWL
+    ),
+    "003_plate": Model(looks.PLATE, _round({0: (230, 28)}), (), (Anchor(0.2),), looks.PLATE),
+    "005_french-fries": Model(
+        looks.FRIES, _numbered((71, 96, 33), (56, 93, 31)), (Grasp(0.4, along=0.9, from_side=True),),
+        (Anchor(0.3, tilt=180),), (Part("box", (0, 0.5, 0.5), (1, 1, 1)),),
+    ),
+    "006_hamburg": Model(looks.HAMBURGER, grasps=_around(0.9, 90, from_side=False), sizes=_numbered(
+        (72, 25, 67), (69, 34, 69), (67, 39, 71), (52, 32, 74), (67, 31, 66), (48, 26, 74),
+    )),
+    "008_tray": Model(
+        looks.TRAY, _numbered((307, 31, 187), (307, 38, 193), (307, 38, 223), (307, 41, 235)), (),
+        (Anchor(0.2, across=-0.24), Anchor(0.2, across=0.24)), looks.TRAY,
+    ),
+    "011_dustbin": Model(looks.DUSTBIN, _numbered((649, 739, 440)), (), collision=looks.DUSTBIN),
+    "019_coaster": Model(looks.COASTER, _round({0: (149, 8)}), (), (Anchor(1),), CYLINDER),
+    "020_hammer": Model(
+        looks.HAMMER, _numbered((32, 178, 85)), (Grasp(0, turn=-90, from_side=True),),
+        (Anchor(0.36, along=0.6, tilt=0),), looks.HAMMER,
+    ),
+    "021_cup": Model(looks.CUP, grasps=RIM, collision=looks.CUP, sizes=_round(
+        {0: (87, 90), 1: (107, 92), 2: (107, 112), 3: (83, 81), 4: (128, 107), 5: (88, 81), 6: (84, 59), 7: (136, 130)}
+    )),
+    "041_shoe": Model(looks.SHOE, anchors=(Anchor(0.17),), sizes=_numbered(
         (80, 110, 219), (84, 109, 218), (78, 87, 214), (81, 123, 222), (76, 99, 213),
         (74, 102, 216), (84, 85, 217), (78, 90, 217), (73, 88, 213), (84, 95, 214),
     )),
@@ -62,21 +67,49 @@ MODELS = {
     "048_stapler": Model(looks.STAPLER, grasps=(*ACROSS, Grasp(0.96, along=0.35, turn=-90)), sizes=_numbered(
         (23, 48, 96), (30, 42, 96), (24, 42, 96), (17, 46, 96), (33, 50, 96), (20, 36, 96), (37, 37, 97),
     )),
-    "050_bell": Model(looks.BELL, _numbered((130, 68, 130), (104, 53, 104)), (Grasp(0.62, turn=0),), collision="rod_y"),
+    "050_bell": Model(looks.BELL, _numbered((130, 68, 130), (104, 53, 104)), (Grasp(0.62, turn=0),), collision=CYLINDER),
     "057_toycar": Model(looks.TOY_CAR, _numbered(
         (60, 53, 97), (45, 27, 96), (48, 46, 96), (48, 26, 97), (54, 50, 96), (51, 42, 96),
     )),
+    "063_tabletrashbin": Model(
+        looks.DESK_BIN,
+        _round({0: (155, 132), 3: (154, 144), 7: (122, 116), 8: (83, 116), 9: (128, 117), 10: (85, 136)}),
+        tuple(Grasp(0.97, across=side, turn=turn) for side in (-0.47, 0.47) for turn in (-90, 90)),
+        collision=looks.DESK_BIN,
+    ),
+    "070_paymentsign": Model(
+        looks.PAYMENT_SIGN, _numbered((78, 97, 34), (192, 132, 94), (119, 152, 95), (86, 154, 79)),
+        _around(0.94, 180, from_side=False), collision=looks.BLANK_SIGN,
+    ),
+    "072_electronicscale": Model(
+        looks.SCALE, {0: (117, 41, 156), 1: (110, 54, 154), 5: (131, 24, 155), 6: (98, 64, 155)}, (),
+        (Anchor(1, along=-0.1, tilt=-90),), turned=(5,),
+    ),
     "073_rubikscube": Model(looks.RUBIKS_CUBE, _numbered((65, 68, 77), (58, 58, 58), (58, 58, 58))),
+    "074_displaystand": Model(looks.DISPLAY_STAND, grasps=(), anchors=TOP, sizes=_numbered(
+        (194, 74, 106), (193, 73, 124), (192, 71, 131), (193, 45, 62), (193, 43, 138),
+    )),
     "075_bread": Model(looks.BREAD, _numbered(
         (100, 35, 101), (57, 54, 58), (51, 37, 58), (45, 45, 96), (52, 42, 96), (61, 62, 67), (64, 26, 68),
     )),
     "077_phone": Model(looks.PHONE, grasps=(Grasp(0.9, turn=90), Grasp(0.9, turn=-90)), sizes=_numbered(
         (75, 16, 151), (64, 14, 151), (75, 16, 151), (77, 19, 151), (78, 18, 151),
     )),
+    "079_remotecontrol": Model(looks.REMOTE_CONTROL, turned=(0, 1), sizes=_numbered(
+        (48, 21, 194), (57, 22, 193), (65, 40, 194), (70, 24, 193), (69, 26, 193), (62, 31, 194), (64, 39, 193),
+    )),
+    "080_pillbottle": Model(
+        looks.PILL_BOTTLE, _round(dict.fromkeys(range(1, 6), (74, 155))),
+        (*_around(0.46), *_around(0.8, from_side=False)), collision=CYLINDER,
+    ),
     "081_playingcards": Model(looks.PLAYING_CARDS, _numbered((60, 22, 97), (67, 20, 97), (64, 20, 97))),
     "086_woodenblock": Model(looks.WOODEN_BLOCK, grasps=(), sizes=_numbered(  # RoboTwin gives it no grasp either
         (103, 102, 103), (71, 102, 71), (52, 132, 132), (38, 52, 151), (122, 153, 122),
     )),
+    "100_seal": Model(
+        looks.SEAL, {0: (55, 96, 55), 2: (36, 78, 32), 3: (49, 77, 49), 4: (38, 77, 26), 6: (56, 77, 56)},
+        (*_around(0.7, 90), *_around(0.7, 90, from_side=False)),
+    ),
     "102_roller": Model(
         looks.ROLLER, {0: (35, 35, 232), 2: (31, 32, 251)}, turned=(2,),
         grasps=(Grasp(0.5, along=-0.36, turn=90), Grasp(0.5, along=0.36, turn=-90)),
@@ -88,5 +121,8 @@ MODELS = {
     "113_coffee-box": Model(looks.COFFEE_BOX, _numbered(
         (66, 96, 74), (73, 70, 78), (71, 67, 78), (56, 77, 59), (58, 69, 78), (22, 57, 77), (48, 77, 54),
     )),
+    "114_bottle": Model(
+        looks.BOTTLE, _round({1: (69, 216), 2: (74, 227), 3: (69, 248)}), _around(0.42), collision=CYLINDER
+    ),
 }
 # fmt: on

@@ -2,34 +2,46 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 
-TASKS = {
-    # The attributes of RoboTwin's task class that hold the objects that matter.
-    "adjust_bottle": ("bottle",),
-    "click_alarmclock": ("alarm",),
-    "click_bell": ("bell",),
-    "grab_roller": ("roller",),
-    "handover_block": ("box", "target_box"),
-    "move_playingcard_away": ("playingcards",),
-    "place_a2b_right": ("object", "target_object"),
-    "place_shoe": ("shoe",),
-    "press_stapler": ("stapler",),
-    "stack_blocks_two": ("block1", "block2"),
-}
+# It is data and not code, so that one task's line is no part of another task's identity.
+TASKS: dict[str, list[str]] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
 FEATURES = 18  # for each object
 POSITION, GRIPPER_OFFSETS = slice(0, 3), (slice(12, 15), slice(15, 18))
 
 
 def object_state(task: Any) -> np.ndarray:
     """Return each object's position, two of its axes, its size and its offset from each gripper, in metres."""
-    features = []
-    for attribute in TASKS.get(type(task).__name__, ()):
-        actor = getattr(task, attribute)
+    if "_seen_objects" not in vars(task):
+        task._seen_objects = _seen_objects(task)
+    if not task._seen_objects:
+        return np.empty(0)
+    features, tips = [], (task.robot.get_left_tcp_pose()[:3], task.robot.get_right_tcp_pose()[:3])
+    for actor, size in task._seen_objects:
         pose = actor.get_pose().to_transformation_matrix()
-        size = np.multiply(actor.config["extents"], actor.config["scale"])
-        offsets = [pose[:3, 3] - tip[:3] for tip in (task.robot.get_left_tcp_pose(), task.robot.get_right_tcp_pose())]
-        features += [pose[:3, 3], pose[:3, 0], pose[:3, 2], size, *offsets]
-    return np.concatenate(features, dtype=np.float64) if features else np.empty(0)
+        features += [pose[:3, 3], pose[:3, 0], pose[:3, 2], size, *(pose[:3, 3] - tip for tip in tips)]
+    return np.concatenate(features, dtype=np.float64)
+
+
+def _seen_objects(task: Any) -> tuple[tuple[Any, np.ndarray], ...]:
+    """Pair each object with its size. A list goes by where its objects begin: the left arm's first, nearest first."""
+    actors = []
+    for attribute in dict.fromkeys(TASKS.get(type(task).__name__, ())):
+        held = getattr(task, attribute)
+        actors += sorted(held, key=_place_on_table) if isinstance(held, list) else [held]
+    return tuple((actor, _size(actor)) for actor in actors)
+
+
+def _place_on_table(actor: Any) -> tuple[bool, float]:
+    x, y, _ = actor.get_pose().p
+    return x > 0, y
+
+
+def _size(actor: Any) -> np.ndarray:
+    """A mark on the table has no annotation, and no size."""
+    config = getattr(actor, "config", None)
+    return np.multiply(config["extents"], config["scale"]) if config else np.zeros(3)

@@ -6,8 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
+from envs.revisions import combined
 from envs.settings import SimSettings, SimulatorError
 from envs.source import Source, runtime_folder
+from envs.starter.assets import ensure_assets, objects_revision, shared_revision
+from envs.starter.objects import MODELS
+from envs.starter.tasks import TASKS
 from policies.digests import file_digest
 from runners.config.specs import TaskSpec, local_cache_dir
 from runners.errors import MismatchError, UsageError
@@ -23,6 +27,7 @@ class Revisions:
     """Of the code and configs that all of RoboTwin's tasks share."""
     assets: str
     task: str
+    """Of its code, its step limit, the objects that a policy sees, and any stand-ins that it loads."""
     prompts: str
     expert_code: str
     episode_code: str
@@ -76,7 +81,9 @@ def _installation(task: str, sim: SimSettings, generated: bool, cache_dir: Path,
     """`listings` is only part of the cache's key."""
     sim, shared = _shared_by_tasks(sim, generated, cache_dir, listings)
     source = Source.find(sim)
-    own = source.task_revision(task), source.prompts_revision(task, sim.instruction_type)
+    stand_ins = objects_revision(source.objects_of(task, MODELS)) if generated else None
+    task_revision = combined(source.task_revision(task), TASKS.get(task), stand_ins)
+    own = task_revision, source.prompts_revision(task, sim.instruction_type)
     code = code_fingerprint(["envs.expert"]), code_fingerprint(EPISODE_CODE, alone=["runners.episode.play"])
     return Installation(task, sim, generated, cache_dir, Revisions(*shared, *own, *code))
 
@@ -87,9 +94,7 @@ def _shared_by_tasks(
 ) -> tuple[SimSettings, tuple[str, str, str]]:
     if generated:
         runtime_folder()
-        from envs.starter.assets import assets_key, ensure_assets
-
-        sim, assets = replace(sim, root=str(ensure_assets(cache_dir))), assets_key()
+        sim, assets = replace(sim, root=str(ensure_assets(cache_dir))), shared_revision()
         if sim.task_config != "demo_clean":
             raise UsageError("the starter's assets have no textures or clutter, so it runs only demo_clean")
     elif not sim.root:
