@@ -1,6 +1,6 @@
 """Choose each disturbance's default strength: python scripts/disturbance_strengths.py [SWEEP OPTION...]
 
-It is the step of a ladder at which H = 50, averaged over the starter's tasks, comes nearest to the success that
+It is the step of a ladder at which H = 50, averaged over ten starter tasks, comes nearest to the success that
 PACE's paper reports for H = 50. No adaptive rule runs, and the scenes are neither demonstrations nor evaluation's.
 """
 
@@ -14,10 +14,10 @@ from statistics import fmean
 
 import records
 import runners
-from envs.starter.tasks import TASKS
 from runners.config.parsing import parse
 from runners.episode.installation import Installation
 from runners.episode.worker import try_seed
+from scripts.tuning import TUNING_TASKS
 
 LADDERS = {
     "push": ("distance", (0.03, 0.05, 0.08, 0.12)),
@@ -25,11 +25,11 @@ LADDERS = {
     "action_noise": ("radians", (0.01, 0.02, 0.04, 0.08)),
 }
 TARGET, SCENES, FIRST_SEED = 0.534, 8, 60_000
-FOLDER = Path("runs/strengths")
+FOLDER, TASKS = Path("runs/strengths"), f"task={','.join(TUNING_TASKS)}"
 
 
 def write_scenes(path: Path, options: list[str]) -> None:
-    sweep, listed = parse([*options, "task=glob(*)"]), {}
+    sweep, listed = parse([*options, TASKS]), {}
     for task in sweep.by_task():
         installation = Installation.of(task, sweep.options.cache_dir)
         attempts = (try_seed(installation, task.name, seed, False) for seed in count(FIRST_SEED))
@@ -43,7 +43,7 @@ def write_scenes(path: Path, options: list[str]) -> None:
 def main(options: list[str]) -> None:
     if not (scenes := FOLDER / "scenes.json").exists():
         write_scenes(scenes, options)
-    shared = [f"task={','.join(TASKS)}", "rule=fixed", "rule.horizon=50", f"episodes={SCENES}", *options]
+    shared = [TASKS, "rule=fixed", "rule.horizon=50", f"episodes={SCENES}", *options]
     shared += [f"scenes.file={scenes}", f"results_dir={FOLDER}"]
     lines = []
     for name, (option, ladder) in LADDERS.items():

@@ -45,6 +45,10 @@ def within(first: Outline, second: Outline, gap: float) -> bool:
     return bool((first[0] < second[1] + gap).all() and (second[0] < first[1] + gap).all())
 
 
+def inside(inner: Outline, outer: Outline) -> bool:
+    return bool((inner[0] >= outer[0]).all() and (inner[1] <= outer[1]).all())
+
+
 def _corners(shape: Any) -> np.ndarray | None:
     if hasattr(shape, "vertices"):
         return shape.vertices * shape.scale

@@ -21,7 +21,7 @@ REACH = (0.25, 0.55)  # m from an arm's shoulder, within which it can grasp from
 
 
 class Push(Disturbance):
-    """At a tick from 1 to `latest`, slide an object by `distance` metres.
+    """At a tick from 1 to `latest`, slide an object by `distance` metres, with whatever lies inside it.
 
     The seed fixes the tick, and an order of objects and headings. The first of them that is safe is taken. If none
     is, as when the only object is already held, there is no push, and the episode's record shows none.
@@ -45,8 +45,9 @@ class Push(Disturbance):
         angles = 2 * np.pi * (self._generator.random() + self._generator.permutation(HEADINGS) / HEADINGS)
         shifts = self.distance * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(HEADINGS)])
         for name in self._generator.permutation(list(objects)).tolist():
-            for shift in _safe_shifts(task, objects[name], shifts):
-                if _move_unless_success(task, objects[name], shift):
+            things = [objects[name], *_contents(task, objects[name])]
+            for shift in _safe_shifts(task, things, shifts):
+                if _move_unless_success(task, things, shift):
                     self.events.append({"tick": clock, "pushed": name, "by": shift[:2].round(4).tolist()})
                     return
 
@@ -65,10 +66,21 @@ def task_objects(task: Any) -> Iterator[tuple[str, Any]]:
     yield from loose or found
 
 
-def _safe_shifts(task: Any, thing: Any, shifts: np.ndarray) -> Iterator[np.ndarray]:
-    own, robot = _bodies(thing), task.robot
+def _contents(task: Any, thing: Any) -> Iterator[Any]:
+    """Yield the loose entities that lie wholly inside `thing`, as rubbish does in a bin."""
+    own = _bodies(thing)
+    if (outer := outlines.of_bodies(own)) is not None:
+        for entity in task.scene.entities:
+            inner = outlines.of_bodies(body for body in _loose_bodies(entity) if body not in own)
+            if inner is not None and outlines.inside(inner, outer):
+                yield entity
+
+
+def _safe_shifts(task: Any, things: list[Any], shifts: np.ndarray) -> Iterator[np.ndarray]:
+    """`things` are an object and then its contents."""
+    own, robot = [body for thing in things for body in _bodies(thing)], task.robot
     outline, table = outlines.of_bodies(own), outlines.of_bodies(_bodies(getattr(task.table, "actor", task.table)))
-    if outline is None or table is None or (_loose_bodies(thing) and abs(outline[0, Z] - table[1, Z]) > RESTING):
+    if outline is None or table is None or (_loose_bodies(things[0]) and abs(outline[0, Z] - table[1, Z]) > RESTING):
         return
     grips = (outlines.of_points(pose[:3]) for pose in (robot.get_left_tcp_pose(), robot.get_right_tcp_pose()))
     if any(outlines.within(outline, grip, GRIP_GAP) for grip in grips):
@@ -97,12 +109,14 @@ def _in_reach(before: Outline, after: Outline, shoulders: np.ndarray) -> bool:
     return old.argmin() == new.argmin() and min(REACH[0], old.min()) <= new.min() <= max(REACH[1], old.min())
 
 
-def _move_unless_success(task: Any, thing: Any, shift: np.ndarray) -> bool:
-    before, noted = thing.get_pose(), copy(vars(task))
-    sleeping = [body for body in _loose_bodies(thing) if body.is_sleeping]
-    thing.set_pose(type(before)(before.p + shift, before.q))
+def _move_unless_success(task: Any, things: list[Any], shift: np.ndarray) -> bool:
+    before, noted = [(thing, thing.get_pose()) for thing in things], copy(vars(task))
+    sleeping = [body for thing in things for body in _loose_bodies(thing) if body.is_sleeping]
+    for thing, pose in before:
+        thing.set_pose(type(pose)(pose.p + shift, pose.q))
     if completes := task.check_success():
-        thing.set_pose(before)
+        for thing, pose in before:
+            thing.set_pose(pose)
     for body in sleeping:  # once awake, a lying bottle rolls off by itself
         body.put_to_sleep()
     vars(task).update(noted)  # some checks remember what they have seen

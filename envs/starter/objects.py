@@ -67,7 +67,7 @@ MODELS = {
     "048_stapler": Model(looks.STAPLER, grasps=(*ACROSS, Grasp(0.96, along=0.35, turn=-90)), sizes=_numbered(
         (23, 48, 96), (30, 42, 96), (24, 42, 96), (17, 46, 96), (33, 50, 96), (20, 36, 96), (37, 37, 97),
     )),
-    "050_bell": Model(looks.BELL, _numbered((130, 68, 130), (104, 53, 104)), (Grasp(0.62, turn=0),), collision=CYLINDER),
+    "050_bell": Model(looks.BELL, _round({0: (130, 68), 1: (104, 53)}), (Grasp(0.62, turn=0),), collision=CYLINDER),
     "057_toycar": Model(looks.TOY_CAR, _numbered(
         (60, 53, 97), (45, 27, 96), (48, 46, 96), (48, 26, 97), (54, 50, 96), (51, 42, 96),
     )),

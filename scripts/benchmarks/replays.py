@@ -15,7 +15,7 @@ from envs.disturbances.push import Push
 from envs.quiet import muted
 from envs.scenes import Attempt
 from envs.settings import SimSettings
-from envs.starter.tasks import TASKS
+from scripts.tuning import TUNING_TASKS
 
 DRIFTS = (0.0, 0.06, 0.015, 0.12, 0.03, None)
 """Taken in turn: radians of drift by the episode's middle, or None for another scene's actions."""
@@ -56,7 +56,7 @@ def disturbed(actions: np.ndarray, drift: float, seed: int) -> np.ndarray:
     return actions + noise * JOINTS if drift else actions
 
 
-def make_replays(sim: SimSettings, tasks: tuple[str, ...] = tuple(TASKS)) -> Iterator[Replay]:
+def make_replays(sim: SimSettings, tasks: tuple[str, ...] = TUNING_TASKS) -> Iterator[Replay]:
     """Yield replays without end, the tasks in turn."""
     solved = {task: _solved(sim, task) for task in tasks}
     for lap in count():
@@ -67,8 +67,8 @@ def make_replays(sim: SimSettings, tasks: tuple[str, ...] = tuple(TASKS)) -> Ite
 
 
 def fresh_replays(sim: SimSettings) -> Iterator[Replay]:
-    """Yield replays that no tuning has seen: the starter's tasks under pushes, and other tasks pushed or drifting."""
-    solved = {task: _solved(sim, task, FRESH_SEED) for task in (*TASKS, *UNTUNED_TASKS)}
+    """Yield replays that no tuning has seen: the tuning tasks under pushes, and other tasks pushed or drifting."""
+    solved = {task: _solved(sim, task, FRESH_SEED) for task in (*TUNING_TASKS, *UNTUNED_TASKS)}
     for lap in count():
         for index, task in enumerate(solved):
             own = next(solved[task])

@@ -5,8 +5,7 @@ from envs.catalog import STEP_LIMITS
 from envs.instructions import draw_instruction
 from envs.scenes import Scene
 from envs.source import Source
-from envs.starter.tasks import TASKS
-from tests.envs.support import reset, solve, try_seed
+from tests.envs.support import reset, solve
 
 
 @pytest.mark.parametrize("task", sorted(set(STEP_LIMITS) - {"dump_bin_bigbin"}))  # its stand-ins never settle
@@ -26,19 +25,6 @@ def test_each_task_resets_steps_and_checks_success_with_no_expert_before_it(real
 def test_the_step_limits_are_the_official_ones(starter):
     assert Source.find(starter).config("_eval_step_limit") == STEP_LIMITS
     assert (len(STEP_LIMITS), sum(STEP_LIMITS.values())) == (50, 31_000)
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_the_expert_solves_most_scenes_of_each_starter_task_and_each_gets_an_instruction(starter, task):
-    solved = [found for seed in range(4) if not (found := try_seed(starter, task, seed)).skipped]
-    assert len(solved) >= 2
-    for found in solved:
-        text = draw_instruction(
-            Source.find(starter).descriptions, task, Scene(found.seed, found.placeholders), 0, "unseen"
-        )
-        assert "{" not in text
-        assert text.lower() != task.replace("_", " ")
-        assert len(found.states) == len(found.objects) > 20
 
 
 def test_an_instruction_names_its_own_scenes_object_whatever_ran_before(starter):

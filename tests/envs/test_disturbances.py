@@ -48,7 +48,7 @@ def check_pushes(env, count, distance):
 @pytest.mark.parametrize("task", TASKS)
 def test_a_push_moves_one_object_that_the_policy_sees_and_neither_collides_nor_succeeds(starter, task):
     env = reset(replace(starter, stepping="fast"), task)
-    assert {name for name, _ in task_objects(env.task)} <= set(TASKS[task])
+    assert {name.partition("[")[0] for name, _ in task_objects(env.task)} <= set(TASKS[task])
     assert check_pushes(env, 25, 0.08) >= 20
 
 
@@ -64,6 +64,15 @@ def test_a_lying_bottle_stays_where_it_was_pushed(starter):
     for _ in range(20):
         env.step(env.observe().state, counted=False)
     assert np.linalg.norm(env.task.bottle.get_pose().p - position) < 0.001
+
+
+def test_a_bin_is_pushed_with_its_rubbish(starter):
+    env = reset(replace(starter, stepping="fast"), "dump_bin_bigbin")
+    before = [ball.get_pose().p for ball in env.task.sphere_lst]
+    events, moves = pushed(env, 0)
+    assert [event["pushed"] for event in events] == ["deskbin"]
+    for ball, position in zip(env.task.sphere_lst, before, strict=True):
+        assert ball.get_pose().p - position == pytest.approx(moves["deskbin"], abs=1e-5)
 
 
 def test_nothing_is_pushed_out_of_a_gripper(starter):

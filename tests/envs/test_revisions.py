@@ -107,11 +107,11 @@ def test_the_starters_key_follows_the_code_that_makes_its_assets(simulator, tmp_
     from envs.starter import assets
 
     shutil.copytree(Path(assets.__file__).parent, tmp_path, dirs_exist_ok=True)
-    code, before = (tmp_path / "generation.py").read_text(), assets.assets_key()
+    code, before = (tmp_path / "generation.py").read_text(), assets.shared_revision()
     monkeypatch.setattr(assets, "__file__", str(tmp_path / "assets.py"))
     for edited, same in (f"{code}# A comment.\n", True), (code.replace("sections=16", "sections=8"), False):
         (tmp_path / "generation.py").write_text(edited)
-        assert (assets.assets_key.__wrapped__() == before) == same
+        assert (assets.shared_revision.__wrapped__() == before) == same
 
 
 def test_the_expert_imports_nothing_that_only_episodes_use(simulator):

@@ -3,12 +3,12 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from envs.starter.tasks import TASKS
 from scripts.benchmarks.replays import Replay, disturbed, make_replays, run_replay
+from scripts.tuning import TUNING_TASKS
 from tests.envs.support import reset, solve
 
 
-@pytest.mark.parametrize(("index", "task"), list(enumerate(TASKS)))
+@pytest.mark.parametrize(("index", "task"), list(enumerate(TUNING_TASKS)))
 @pytest.mark.parametrize("robot", ["starter", "real"])
 def test_exact_stepping_is_upstreams_to_the_bit(request, robot, index, task):
     """Every third action keeps the test short, and makes for long, rough moves."""
