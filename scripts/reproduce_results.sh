@@ -1,21 +1,23 @@
 #!/usr/bin/env bash
-# Rerun everything in results/, and report on it: about an hour on two cores. Safe to interrupt.
+# Rerun every study in results/, and report on them. Safe to interrupt: the same command resumes.
 #
 #   scripts/reproduce_results.sh [FOLDER [SWEEP OPTION...]]
 #
-# The published results are from 0.1.0's starter policy, so only that release gives the same records.
-# FOLDER defaults to reproduced. To replace the published results, empty results/ and name it.
+# FOLDER defaults to reproduced. results/README.md describes the studies, and says how long they take.
 set -euo pipefail
+shopt -s nullglob
 folder=${1:-reproduced}
-options=("results_dir='$folder'" episodes=50 "${@:2}")
-sweep() { python -m runners.sweep -m "${options[@]}" "$@"; }
+plans=$(dirname "$0")/../results
 
-sweep 'task=glob(*)' rule=pace save_chunks=1
-sweep task=place_shoe rule=pace episodes=900  # before the rules that follow PACE's horizons
-sweep experiment=main_table,matched_horizon
-sweep experiment=horizon_sweep,profile_ablation,sensitivity task=place_shoe,click_bell \
-    rule.horizon=1,2,3,5,8,10,15,20,25,30,40,50
-sweep experiment=rivals task=place_shoe,click_bell,grab_roller,place_a2b_right
-# Added once the main table had shown that this task is the one far from 100%.
-sweep task=stack_blocks_two rule=pace_active,pace_floor,shuffled,gripper
+# `matched` comes after `rivals`, because it follows PACE jobs that `rivals` extends.
+for study in main rivals matched horizon_sweep pose_noise training_seeds variants latency; do
+    mkdir -p "$folder/$study"
+    # While a study runs, it has links to the others' jobs, so that a job that they share runs only once.
+    for job in "$folder"/*/starter-*/job.json; do
+        job=${job%/job.json} link=$folder/$study/${job##*/}
+        [ -L "$job" ] || [ -e "$link" ] || ln -s "../${job#"$folder"/}" "$link"
+    done
+    python -m runners.sweep "experiment=$plans/$study/study.yaml" "results_dir=$folder/$study" "${@:2}"
+    find "$folder/$study" -maxdepth 1 -type l -name 'starter-*' -delete
+done
 python -m analysis.report "$folder" --out "$folder/report"

@@ -1,0 +1,3 @@
+episodes: 30
+runs:
+  - rule=matched disturbance=push
