@@ -88,11 +88,6 @@ REMOTE_CONTROL = (
     Part("box", (0, 0.45, 0), (1, 0.9, 1), BLACK),
     *(Part("rod_y", (a / 1.2, 0.95, b), (0.16, 0.1, 0.06), STEEL) for a in _THIRDS for b in _THIRDS),
 )
-SCALE = (
-    Part("box", (0, 0.4, 0), (1, 0.8, 1), WHITE),
-    Part("box", (0, 0.9, -0.1), (0.9, 0.2, 0.72), STEEL),
-    Part("box", (0, 0.81, 0.38), (0.5, 0.04, 0.14), BLACK),
-)
 DISPLAY_STAND = (
     Part("box", (0, 0.92, 0), (1, 0.16, 1), WOOD),
     *(Part("box", (x, 0.42, 0), (0.08, 0.84, 0.9), BROWN) for x in (-0.44, 0.44)),
@@ -107,20 +102,11 @@ FRIES = (  # lying on their back, with z up
     Part("box", (0, 0.33, 0.5), (1, 0.66, 1), RED),
     *(Part("box", (x, 0.8, z), (0.14, 0.4, 0.3), YELLOW) for x in (-0.36, -0.12, 0.12, 0.36) for z in (0.3, 0.7)),
 )
-SEAL = (
-    Part("rod_y", (0, 0.12, 0), (1, 0.24, 1), RED),
-    Part("rod_y", (0, 0.5, 0), (0.6, 0.55, 0.6), WOOD),
-    Part("ball", (0, 0.78, 0), (0.95, 0.44, 0.95), WOOD),
-)
 PILL_BOTTLE = (Part("rod_y", (0, 0.39, 0), (1, 0.78, 1)), Part("rod_y", (0, 0.89, 0), (0.75, 0.22, 0.75), WHITE))
 BLANK_SIGN = (Part("box", (0, 0.06, 0), (1, 0.12, 1), BLACK), Part("box", (0, 0.56, 0), (1, 0.88, 0.2), WHITE))
 PAYMENT_SIGN = (
     *BLANK_SIGN,
     *(Part("box", (x, y, 0.1), (0.25, 0.2, 0.02), BLACK) for x, y in ((-0.2, 0.75), (0.2, 0.75), (-0.2, 0.42))),
-)
-HAMMER = (  # about the middle of its handle, with the head's face towards z
-    Part("box", (0, 0, 0), (0.7, 1, 0.25), WOOD),
-    Part("box", (0, 0.36, 0.12), (1, 0.18, 0.96), STEEL),
 )
 COASTER = (Part("rod_y", (0, 0.5, 0), (1, 1, 1), CRUST),)
 PLATE = (Part("rod_y", (0, 0.1, 0), (0.8, 0.2, 0.8), WHITE), Ring(((0.38, 0.2), (0.4, 0), (0.5, 1), (0.48, 1)), WHITE))

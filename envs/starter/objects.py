@@ -49,10 +49,6 @@ MODELS = {
     ),
     "011_dustbin": Model(looks.DUSTBIN, _numbered((649, 739, 440)), (), collision=looks.DUSTBIN),
     "019_coaster": Model(looks.COASTER, _round({0: (149, 8)}), (), (Anchor(1),), CYLINDER),
-    "020_hammer": Model(
-        looks.HAMMER, _numbered((32, 178, 85)), (Grasp(0, turn=-90, from_side=True),),
-        (Anchor(0.36, along=0.6, tilt=0),), looks.HAMMER,
-    ),
     "021_cup": Model(looks.CUP, grasps=RIM, collision=looks.CUP, sizes=_round(
         {0: (87, 90), 1: (107, 92), 2: (107, 112), 3: (83, 81), 4: (128, 107), 5: (88, 81), 6: (84, 59), 7: (136, 130)}
     )),
@@ -81,10 +77,6 @@ MODELS = {
         looks.PAYMENT_SIGN, _numbered((78, 97, 34), (192, 132, 94), (119, 152, 95), (86, 154, 79)),
         _around(0.94, 180, from_side=False), collision=looks.BLANK_SIGN,
     ),
-    "072_electronicscale": Model(
-        looks.SCALE, {0: (117, 41, 156), 1: (110, 54, 154), 5: (131, 24, 155), 6: (98, 64, 155)}, (),
-        (Anchor(1, along=-0.1, tilt=-90),), turned=(5,),
-    ),
     "073_rubikscube": Model(looks.RUBIKS_CUBE, _numbered((65, 68, 77), (58, 58, 58), (58, 58, 58))),
     "074_displaystand": Model(looks.DISPLAY_STAND, grasps=(), anchors=TOP, sizes=_numbered(
         (194, 74, 106), (193, 73, 124), (192, 71, 131), (193, 45, 62), (193, 43, 138),
@@ -106,10 +98,6 @@ MODELS = {
     "086_woodenblock": Model(looks.WOODEN_BLOCK, grasps=(), sizes=_numbered(  # RoboTwin gives it no grasp either
         (103, 102, 103), (71, 102, 71), (52, 132, 132), (38, 52, 151), (122, 153, 122),
     )),
-    "100_seal": Model(
-        looks.SEAL, {0: (55, 96, 55), 2: (36, 78, 32), 3: (49, 77, 49), 4: (38, 77, 26), 6: (56, 77, 56)},
-        (*_around(0.7, 90), *_around(0.7, 90, from_side=False)),
-    ),
     "102_roller": Model(
         looks.ROLLER, {0: (35, 35, 232), 2: (31, 32, 251)}, turned=(2,),
         grasps=(Grasp(0.5, along=-0.36, turn=90), Grasp(0.5, along=0.36, turn=-90)),
