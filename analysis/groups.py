@@ -117,11 +117,20 @@ def separate(runs: Sequence[Run], notes: list[str]) -> list[Group]:
         if len(found) > 1:
             notes.append(f"Kept apart: jobs of setup {setup} differ in {', '.join(sorted({*fields, *own_fields}))}.")
         stem = re.sub(r"[^a-z0-9]", "_", setup.lower())[:60] or "_"
-        for members, differs in found:
-            taken = len({group.base for group in groups if group.base.partition("-")[0] == stem})
-            name = stem if len(found) == 1 and not taken and stem != "published" else f"{stem}-{taken + 1}"
+        taken = len({group.base for group in groups if group.base.partition("-")[0] == stem})
+        names = _base_names(stem, taken, [members[0] for members, _ in found], fields)
+        for name, (members, differs) in zip(names, found, strict=True):
             groups += _under_each_condition(name, members, differs, notes)
     return groups
+
+
+def _base_names(stem: str, taken: int, examples: list[Run], fields: list[str]) -> list[str]:
+    """Number a setup's groups, unless there is one, or the others are only further training seeds of the first."""
+    seeds = [run.settings.get(TRAINING_SEED) for run in examples]
+    by_seed = fields == [TRAINING_SEED] and len({seed for seed in seeds if type(seed) is int}) == len(seeds)
+    if taken or stem == "published" or not (by_seed or len(examples) == 1):
+        return [f"{stem}-{taken + number}" for number in range(1, len(examples) + 1)]
+    return [stem, *(f"{stem}-seed{seed}" for seed in seeds[1:])]
 
 
 def _under_each_condition(base: str, runs: list[Run], differs: str, notes: list[str]) -> Iterator[Group]:

@@ -187,3 +187,9 @@ def test_training_seeds_are_pooled_with_an_interval_that_covers_their_spread(tmp
     (paired,) = found["starter-seeds/seeds_differences"].itertuples()
     assert paired.ci_low < 0 < paired.difference == pytest.approx(20)
     assert sum(name.endswith("/main") for name in found) == 4
+
+
+def test_further_training_seeds_leave_the_first_its_plain_name(tmp_path):
+    for seed in 0, 7:
+        write_job(tmp_path, "click_bell", "pace", [1, 0], policy={"name": "starter", "seed": seed})
+    assert [group.name for group in load(tmp_path).groups] == ["starter", "starter-seed7"]
