@@ -10,7 +10,7 @@ folder=${1:-reproduced}
 plans=$(dirname "$0")/../results
 
 # `matched` comes after `rivals`, because it follows PACE jobs that `rivals` extends.
-for study in main rivals matched horizon_sweep pose_noise training_seeds variants latency; do
+for study in main rivals matched latency training_seeds pose_noise variants horizon_sweep; do
     mkdir -p "$folder/$study"
     # While a study runs, it has links to the others' jobs, so that a job that they share runs only once.
     for job in "$folder"/*/starter-*/job.json; do
@@ -20,4 +20,7 @@ for study in main rivals matched horizon_sweep pose_noise training_seeds variant
     python -m runners.sweep "experiment=$plans/$study/study.yaml" "results_dir=$folder/$study" "${@:2}"
     find "$folder/$study" -maxdepth 1 -type l -name 'starter-*' -delete
 done
+# The chunks of a few episodes, for the report's timeline.
+python -m runners.sweep task=place_shoe rule=pace disturbance=push episodes=5 save_chunks=true \
+    "results_dir=$folder/main" "${@:2}"
 python -m analysis.report "$folder" --out "$folder/report"
