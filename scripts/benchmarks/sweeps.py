@@ -56,7 +56,7 @@ def scaling(workers: int = 2, episodes: int = 24) -> dict[str, Any]:
 
 def driver_load(timed: int = 10_000) -> dict[str, Any]:
     """Queue 180,000 episodes that do nothing, and time the first of them. Each is written and synced."""
-    grid = ["task=glob(*)", f"rule.horizon=range(1,{200 // len(TASKS) + 1})", "episodes=900"]
+    grid = [f"task={','.join(list(TASKS)[:20])}", "rule.horizon=range(1,11)", "episodes=900"]
     rate = _rate(grid, 2, timed, no_op)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return {"driver_episodes_per_second": round(rate), "driver_peak_mb": round(peak)}

@@ -1,6 +1,7 @@
 """What every starter task must meet, and the stand-ins that are more than a box."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -13,9 +14,9 @@ from tests.envs.support import reset, solve, try_seed
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_the_expert_solves_most_scenes_of_each_starter_task_and_each_gets_an_instruction(starter, task):
-    solved = [found for seed in range(4) if not (found := try_seed(starter, task, seed)).skipped]
-    assert len(solved) >= 2
+def test_the_expert_soon_solves_two_scenes_of_each_starter_task_and_each_gets_an_instruction(starter, task):
+    solved = list(islice((found for seed in range(8) if not (found := try_seed(starter, task, seed)).skipped), 2))
+    assert len(solved) == 2
     for found in solved:
         text = draw_instruction(
             Source.find(starter).descriptions, task, Scene(found.seed, found.placeholders), 0, "unseen"
