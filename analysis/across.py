@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -99,7 +100,12 @@ def disturbance_tables(groups: Sequence[Group], reference: str) -> list[Table]:
         if group.conditions.disturbance != UNDISTURBED
     )
     notes = f"{PAIRED.format('disturbance')} The strengths are {strengths}.", ""
-    return _tables("disturbances", "Success under each disturbance", notes, cells, columns, reference)
+    # A rule that ran under one disturbance alone, on a few tasks, must not narrow the means of all the others.
+    counts = Counter(cell.rule for cell in cells)
+    everywhere = [cell for cell in cells if counts[cell.rule] == len(groups)]
+    is_wider = everywhere and len(_common_tasks(everywhere)) > len(_common_tasks(cells))
+    averaged = everywhere if is_wider else None
+    return _tables("disturbances", "Success under each disturbance", notes, cells, columns, reference, averaged)
 
 
 def _cells(groups: Sequence[Group], applies: Callable[[Conditions], bool]) -> list[_Cell]:
@@ -120,11 +126,17 @@ def _common_tasks(cells: list[_Cell]) -> list[str]:
 
 
 def _tables(
-    name: str, title: str, notes: tuple[str, str], cells: list[_Cell], columns: Columns, reference: str
+    name: str,
+    title: str,
+    notes: tuple[str, str],
+    cells: list[_Cell],
+    columns: Columns,
+    reference: str,
+    averaged: list[_Cell] | None = None,
 ) -> list[Table]:
     """Return the means over the tasks that all cells share, and each task's rows if those would add anything.
 
-    `notes` are one for both tables, and one for the means alone.
+    `notes` are one for both tables, and one for the means alone. With `averaged`, only those cells have a mean.
     """
 
     def table(suffix: str, rows: list[dict[str, Any]], note: str) -> Table:
@@ -139,11 +151,12 @@ def _tables(
         options: dict[str, Any] = {"ranked": "disturbance" in data, "hidden": tuple(hidden), "reference": reference}
         return Table(name + suffix, title + suffix.replace("_by_", ", by "), note, data, **options)
 
-    found, tasks = [], _common_tasks(cells)
+    found, tasks = [], _common_tasks(averaged or cells)
     if tasks:
         scope = {"task": tasks[0] if len(tasks) == 1 else None, "tasks": len(tasks)}
-        rows = [columns(cell, [cell.runs[task] for task in tasks]) | scope for cell in cells]
+        rows = [columns(cell, [cell.runs[task] for task in tasks]) | scope for cell in averaged or cells]
         shared = f"Every row is over {counted(len(tasks), 'task')}: {listed(tasks, most=6)}."
+        shared += " Rules that did not run under every condition are in the table by task." * bool(averaged)
         found.append(table("", rows, f"{shared} {notes[1]}".strip()))
     tested = sorted({task for cell in cells if cell.baseline is not None for task in cell.runs})
     if len(tested) > 1 or not tasks:

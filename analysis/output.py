@@ -85,7 +85,7 @@ def _figures(section: Section, notes: list[str]) -> Iterator[tuple[str, str, str
                 yield table.name, f"{table.name}_queries", f"Success and policy queries, {tasks}", figure
             if not compared and (figure := figures.draw_smoothness(table.data)):
                 yield table.name, f"{table.name}_smoothness", f"Smoothness at a nominal 50 Hz, {tasks}", figure
-        elif not compared and (figure := figures.draw_table(table) or draw_across(table)):
+        elif (not compared or table.name == "sweeps") and (figure := figures.draw_table(table) or draw_across(table)):
             yield table.name, table.name, table.title, figure
     if section.group is None:
         return

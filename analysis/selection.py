@@ -71,6 +71,6 @@ def main_rules(group: Group, reference: str) -> list[str]:
     widest = max(map(len, group.by_rule.values()))
     others = [rule for rule in group.rules_where(lambda run: not run.older) if len(group.by_rule[rule]) == widest]
     own = [rule for rule in others if group.example(rule).is_custom]
-    crowded = len(paper) == len(PAPER_RULES) and len(group.by_rule) > MAX_MAIN_RULES
+    crowded = len(paper) == len(PAPER_RULES) and len({*paper, *others}) > MAX_MAIN_RULES
     shown = list(dict.fromkeys([reference, *paper, *own, *([] if crowded else others)]))[:MAX_MAIN_RULES]
     return [rule for rule in group.by_rule if rule in shown]

@@ -208,3 +208,14 @@ def test_a_sweep_that_has_just_begun_can_be_drawn(tmp_path):
     for section in sections:
         assert "0.0%†" in findings(section)[0]
         assert render(draw_across(section.tables[0]), "", "")[0].startswith(b"\x89PNG")
+
+
+def test_a_rule_on_few_tasks_under_one_disturbance_does_not_narrow_the_means(tmp_path):
+    for task in "click_bell", "place_shoe":
+        for name in "none", "push":
+            write_job(tmp_path, task, "pace", [1, 0], **disturbance(name))
+    write_job(tmp_path, "click_bell", "fixed_h5", [1, 0], **disturbance("push"))
+    found = tables(load(tmp_path))
+    means = found["starter-disturbances/disturbances"]
+    assert (list(means["rule"]), list(means["tasks"])) == (["pace", "pace"], [2, 2])
+    assert "fixed_h5" in set(found["starter-disturbances/disturbances_by_task"]["rule"])

@@ -193,3 +193,13 @@ def test_further_training_seeds_leave_the_first_its_plain_name(tmp_path):
     for seed in 0, 7:
         write_job(tmp_path, "click_bell", "pace", [1, 0], policy={"name": "starter", "seed": seed})
     assert [group.name for group in load(tmp_path).groups] == ["starter", "starter-seed7"]
+
+
+def test_a_horizon_on_every_task_is_in_the_main_table_however_many_ran_on_one(tmp_path):
+    everywhere = ["fixed_h5", "fixed_h10", "fixed_h25", "fixed_h50", "pace"]
+    for rule in everywhere:
+        for task in TASKS[:2]:
+            write_job(tmp_path, task, rule, [1, 0])
+    for horizon in range(30, 36):
+        write_job(tmp_path, TASKS[0], f"fixed_h{horizon}", [1, 0])
+    assert list(tables(load(tmp_path))["starter/main"]["rule"].unique()) == everywhere
