@@ -130,7 +130,13 @@ def test_the_committed_tables_are_what_the_committed_results_give(tmp_path):
             path.relative_to(folder): path.read_text() for kind in ("csv", "md") for path in folder.rglob(f"*.{kind}")
         }
 
+    def means(table):
+        rows = {line.split()[1]: line[2:-2].split(" | ") for line in table.read_text().splitlines() if line[:2] == "| "}
+        return dict(zip(rows["task"], rows["mean"], strict=True))
+
     assert main([str(ROOT / "results"), "--out", str(tmp_path), "--no-figures"]) == 0
     assert read(ROOT / "results" / "report") == read(tmp_path)
-    headline = [line for line in (tmp_path / "starter" / "main.md").read_text().splitlines() if line.startswith("|")]
-    assert "\n".join(headline) in (ROOT / "README.md").read_text()
+    calm, pushed = (means(tmp_path / group / "main.md") for group in ("starter", "starter-push"))
+    for rule in "fixed_h5", "fixed_h10", "fixed_h25", "fixed_h50", "pace":
+        row = f"| {rule.replace('fixed_h', 'H = ').upper()} | {calm.get(rule, '')} | {pushed[rule]} |"
+        assert " ".join(row.split()) in (ROOT / "README.md").read_text()
