@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import imageio_ffmpeg
 import numpy as np
@@ -28,8 +29,8 @@ from runners.cli.replay import play_again
 from runners.episode.video import BAR, BORDER
 
 STRIDE, FRAME_MS, LAST_FRAME_MS = 3, 110, 1800
-CUT = {"color": VERMILION, "marker": "v", "linestyle": ""}
-PUSH = {"color": GREEN, "linewidth": 1.2}
+CUT: dict[str, Any] = {"color": VERMILION, "marker": "v", "linestyle": ""}
+PUSH: dict[str, Any] = {"color": GREEN, "linewidth": 1.2}
 
 
 def pictures(video: bytes) -> list[np.ndarray]:
