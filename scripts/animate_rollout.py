@@ -22,14 +22,14 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 import records
-from analysis.canvas import BLUE, GREEN, VERMILION, styled
-from analysis.timeline import MARKS
+from analysis.canvas import BLUE, GREEN, styled
+from analysis.timeline import MARKS, VALLEYS, spans
 from pace import Pace
 from runners.cli.replay import play_again
 from runners.episode.video import BAR, BORDER
 
 STRIDE, FRAME_MS, LAST_FRAME_MS = 3, 110, 1800
-CUT: dict[str, Any] = {"color": VERMILION, "marker": "v", "linestyle": ""}
+CUT = MARKS[VALLEYS[0]]
 PUSH: dict[str, Any] = {"color": GREEN, "linewidth": 1.2}
 
 
@@ -46,8 +46,8 @@ def pictures(video: bytes) -> list[np.ndarray]:
 
 def draw_speeds(axes: Axes, speeds: np.ndarray, episode: records.Episode, now: int) -> None:
     """Draw what is known at step `now`, given the (queries, L - 1) speeds of the faster arm."""
-    starts = np.cumsum([0, *episode.horizons])
-    for speed, start, horizon in zip(speeds, starts, episode.horizons, strict=False):
+    for speed, span in zip(speeds, spans({}, episode), strict=True):
+        start, horizon = span.origin, span.horizon
         if start <= now:
             steps, done = start + np.arange(len(speed)), min(horizon, now - start)
             axes.plot(steps, speed, **MARKS["discarded"])

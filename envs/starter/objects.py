@@ -1,7 +1,7 @@
 """The stand-in objects, under the names that RoboTwin's tasks ask for.
 
-Sizes, grasps and anchors are rounded from RoboTwin's annotations (MIT). Bottles are at most 74 mm wide, since a real
-one is narrower at its waist than its bounds say, and bowls are as wide as the wall that RoboTwin grasps.
+Sizes, grasps and anchors are rounded from RoboTwin's annotations (MIT). Bottles are at most 74 mm wide, so that the
+gripper fits around them, and bowls are as wide as the wall that RoboTwin grasps.
 """
 
 from __future__ import annotations
