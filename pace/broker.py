@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pace.background import DEFAULT_TIMEOUT, Background
 from pace.calibration import Calibration
 from pace.context import Draw, Prediction
 from pace.executor import Executor, Filter, Sampler
@@ -17,7 +18,7 @@ from pace.profiles import Kinematics, as_actions, as_array
 from pace.robots import Robot
 from pace.rules import Rule
 from pace.selection import Pace
-from pace.timing import Background, ControlLoop
+from pace.timing import ControlLoop
 from pace.units import UnitsCheck
 
 
@@ -29,7 +30,8 @@ class ChunkBroker:
 
     Without `background`, `infer` blocks for as long as the policy takes whenever it replans. With it, only an
     episode's first call does: the policy then runs in a thread while the old plan carries on. Call `infer` once
-    per control tick, since that is how the broker measures the delay.
+    per control tick, since that is how the broker measures the delay. A query in the background that takes more
+    than `timeout` seconds raises TimeoutError.
     """
 
     held: int
@@ -44,6 +46,7 @@ class ChunkBroker:
         *,
         sampler: Sampler | None = None,
         background: bool = False,
+        timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
         if not callable(getattr(rule, "horizon", None)):
             raise ValueError(f"the rule must be one such as FixedHorizon(25) or Pace(threshold), not {rule!r}")
@@ -52,9 +55,10 @@ class ChunkBroker:
                 raise ValueError(f"{type(stage).__name__} needs {lacking.pop()}, which is not in the policy's `gives`")
         self._policy, self._robot = policy, robot
         self._executor = Executor(rule, action_filter, sampler)
-        self._background = Background() if background else None
+        self._background = Background(timeout) if background else None
         self._episodes = 0
         self._check_units: UnitsCheck | None = None
+        self._reset_is_due = False
         self._begin()
 
     @classmethod
@@ -71,6 +75,7 @@ class ChunkBroker:
         action_filter: Filter | None = None,
         sampler: Sampler | None = None,
         background: bool = False,
+        timeout: float = DEFAULT_TIMEOUT,
     ) -> ChunkBroker:
         """Run PACE, having checked that the calibration, or its file, was made for these settings.
 
@@ -88,7 +93,7 @@ class ChunkBroker:
             kinematics=kinematics,
             **profile,
         )
-        broker = cls(policy, rule, action_filter, robot, sampler=sampler, background=background)
+        broker = cls(policy, rule, action_filter, robot, sampler=sampler, background=background, timeout=timeout)
         broker._check_units = calibration.units_check(robot)
         return broker
 
@@ -114,9 +119,12 @@ class ChunkBroker:
         """
 
         def look() -> tuple[Any, Draw]:
-            seen = deepcopy(obs) if self._background else obs  # the caller may reuse its buffers
-            return seen, partial(self._draw, seen)
+            seen = _own_copy(obs)  # the caller may reuse its buffers
+            return seen, partial(self._draw, seen, len(self._executor.executed))
 
+        if self._background and self._reset_is_due:
+            self._background.raise_if_busy()
+            self.reset()
         if (action := self._loop.tick(look)) is None:
             action, self.held = self._executor.executed[-1].copy(), self.held + 1
         assert self._loop.source is not None
@@ -127,7 +135,10 @@ class ChunkBroker:
     def reset(self) -> None:
         """Drop what is left of the plan, and any query under way. Call it between episodes."""
         if self._background:
-            self._background.finish()
+            self._background.wait()
+        self._reset_is_due = self.busy
+        if self._reset_is_due:  # a query past its deadline still holds the policy and the rule
+            return
         self._episodes += 1
         self._begin()
         if hasattr(self._policy, "reset"):
@@ -138,13 +149,16 @@ class ChunkBroker:
         self._loop = ControlLoop(self._executor, self._background)
         self.held = 0
 
-    def _draw(self, obs: Any, indices: Sequence[int], trace: bool, guidance: Any) -> list[Prediction]:
-        """Each call of the policy is one sample. It is passed `trace` or `guidance` only when they are needed."""
+    def _draw(self, obs: Any, step: int, indices: Sequence[int], trace: bool, guidance: Any) -> list[Prediction]:
+        """Each call of the policy is one sample. It is passed `trace` or `guidance` only when they are needed.
+
+        Each gets its own copy of the observation, since policies often convert it in place.
+        """
         ask = getattr(self._policy, "infer", self._policy)
         extras = {name: value for name, value in (("trace", trace), ("guidance", guidance)) if value}
-        return [self._prediction(ask(obs, **extras)) for _ in indices]
+        return [self._prediction(ask(_own_copy(obs), **extras), step) for _ in indices]
 
-    def _prediction(self, reply: Any) -> Prediction:
+    def _prediction(self, reply: Any, step: int) -> Prediction:
         reply = reply if isinstance(reply, Mapping) else {"actions": reply}
         if "actions" not in reply:
             raise ValueError(f"the policy's reply has no 'actions', only {', '.join(map(repr, reply))}")
@@ -152,8 +166,19 @@ class ChunkBroker:
         if self._robot and chunk.shape[1:] != (self._robot.columns,):
             raise ValueError(f"the chunk has shape {chunk.shape}, and this robot takes (steps, {self._robot.columns})")
         if self._check_units:
-            self._check_units(chunk)
+            self._check_units(chunk, step)
         return Prediction(as_actions(chunk), reply.get("trace"), reply)
+
+
+def _own_copy(value: Any) -> Any:
+    if type(value) is dict:
+        return {name: _own_copy(part) for name, part in value.items()}
+    if hasattr(value, "detach") and hasattr(value, "clone"):  # Torch cannot deep-copy a tensor with gradients
+        return value.detach().clone()
+    try:
+        return deepcopy(value)
+    except TypeError:  # a handle, such as a camera's, which is no data
+        return value
 
 
 def _precision(chunk: Any) -> str:

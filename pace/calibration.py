@@ -7,17 +7,30 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pace.files import refuse_foreign, write_atomically
-from pace.profiles import Arms, ArmsLike, Kinematics, Profiler, as_actions, finite_number, parse_arms
+from pace.profiles import (
+    ALOHA_ARMS,
+    ALOHA_COLUMNS,
+    ORDER,
+    WINDOW,
+    Arms,
+    ArmsLike,
+    Kinematics,
+    Profiler,
+    as_actions,
+    finite_number,
+    parse_arms,
+)
 from pace.robots import Robot
 from pace.units import Scale, UnitsCheck
 
 MIN_FRAMES = 20
-FILE_FORMAT = 2  # format 1 had no scale
+FILE_FORMAT = 3  # format 1 has no scale, and format 2 has one without its `rest`
 MAX_BYTES = 200_000_000
 
 
@@ -37,6 +50,8 @@ class Calibration:
     space: str  # "joint" or "cartesian"
     scores: tuple[float, ...] = field(repr=False)
     scale: Scale | None = None
+    task: str | None = None
+    """The task that it belongs to, where its file says."""
 
     def save(self, path: str | Path) -> None:
         """Write it as JSON. An earlier calibration is replaced, and any other file is refused."""
@@ -45,20 +60,15 @@ class Calibration:
 
     @classmethod
     def load(cls, path: str | Path) -> Calibration:
+        """Read a file that `save` wrote, or one in the format of PACE's authors."""
         try:
-            if Path(path).stat().st_size > MAX_BYTES:
-                raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
-            stored = json.loads(Path(path).read_bytes())
-            if stored["format"] not in (1, FILE_FORMAT):
-                raise ValueError(f"it has format {stored['format']!r}, and this release reads 1 and {FILE_FORMAT}")
-            scale = None if stored["format"] == 1 else stored["scale"]
-            stored["scale"] = None if scale is None else Scale(*(finite_number("scale", value) for value in scale))
-            values = {name: stored[name] for name in cls.__dataclass_fields__}
-            finite_number("threshold", values["threshold"])
-            values.update(arms=parse_arms(values["arms"]), scores=tuple(values["scores"]))
-            return cls(**values)
-        except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{path} is not a file from `python -m pace calibrate --out`: {error!r}") from None
+            stored = _read_json(Path(path))
+            return _from_authors(stored) if "selector" in stored else _from_ours(stored)
+        except KeyError as error:
+            reason = f"it has no {error}"
+        except (ValueError, TypeError) as error:
+            reason = str(error)
+        raise ValueError(f"{path} is not a file from `python -m pace calibrate --out` or PACE's authors: {reason}")
 
     def check(self, robot: Robot, **settings: object) -> None:
         """Raise ValueError unless the threshold holds for `robot` and for `settings`, named as the fields are."""
@@ -86,10 +96,74 @@ def check_calibration_path(path: Path) -> None:
 
 def _loads(path: Path) -> bool:
     try:
-        Calibration.load(path)
-    except ValueError:
+        _from_ours(_read_json(path))
+    except (ValueError, KeyError, TypeError):
         return False
     return True
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+    stored = json.loads(path.read_bytes())
+    if not isinstance(stored, dict):
+        raise ValueError("it holds no JSON object")
+    return stored
+
+
+def _from_ours(stored: dict[str, Any]) -> Calibration:
+    if stored["format"] not in range(1, FILE_FORMAT + 1):
+        raise ValueError(f"it has format {stored['format']!r}, and this release reads 1 to {FILE_FORMAT}")
+    scale = stored.get("scale")
+    return Calibration(
+        threshold=finite_number("threshold", stored["threshold"]),
+        percentile=finite_number("percentile", stored["percentile"], high=100),
+        arms=parse_arms([[_whole("a column", column) for column in arm] for arm in stored["arms"]]),
+        fps=finite_number("fps", stored["fps"]),
+        smoothing=stored["smoothing"],
+        space=stored["space"],
+        scores=tuple(stored["scores"]),
+        scale=None if scale is None else _scale(*scale),
+        task=stored.get("task"),
+        segments=_whole("segments", stored["segments"]),
+        demonstrations=_whole("demonstrations", stored["demonstrations"]),
+        columns=_whole("columns", stored["columns"]),
+        min_distance=_whole("min_distance", stored["min_distance"]),
+    )
+
+
+def _from_authors(stored: dict[str, Any]) -> Calibration:
+    """Their thresholds are all for ALOHA's joints."""
+    selector = stored["selector"]
+    smoothing = selector["smoothing_window"], selector["polynomial_order"]
+    if smoothing != (WINDOW, ORDER):
+        raise ValueError(f"its smoothing window and order are {smoothing}, and PACE here uses {WINDOW, ORDER}")
+    return Calibration(
+        threshold=finite_number("threshold", stored["threshold"]),
+        percentile=finite_number("percentile", stored["percentile"], high=100),
+        arms=ALOHA_ARMS,
+        fps=finite_number("fps", selector["fps"]),
+        smoothing=True,
+        space="joint",
+        scores=(),
+        task=stored.get("task"),
+        segments=0,
+        demonstrations=0,
+        columns=ALOHA_COLUMNS,
+        min_distance=_whole("min_distance", selector["min_distance"]),
+    )
+
+
+def _scale(least: object, greatest: object, rest: object = None) -> Scale:
+    frames = None if rest is None else _whole("scale", rest)
+    return Scale(finite_number("scale", least), finite_number("scale", greatest), frames)
+
+
+def _whole(name: str, value: object) -> int:
+    """Some programs write every JSON number with a decimal point."""
+    if not (number := finite_number(name, value)).is_integer():
+        raise ValueError(f"{name} must be a whole number, not {value!r}")
+    return int(number)
 
 
 def calibrate(
@@ -132,7 +206,7 @@ def calibrate(
         min_distance=int(min_distance),
         space="joint" if kinematics is None else "cartesian",
         scores=tuple(scores),
-        scale=Scale(min(scale.least for scale in scales), max(scale.greatest for scale in scales)),
+        scale=Scale.over(scales),
     )
 
 

@@ -32,7 +32,7 @@ class Filter(Protocol):
     def apply(self, chunk: np.ndarray, executed: int) -> np.ndarray:
         """Return the (L, D) actions to follow, and leave `chunk` as it is.
 
-        `executed` actions of the last result ran; it is 0 at an episode's first chunk.
+        `executed` actions of the last result ran. It is 0 at the first chunk after `reset`, and at no other.
         """
         ...
 
@@ -63,8 +63,7 @@ class Executor:
     def reset(self, seed: int = 0) -> None:
         self._clear()
         for stage in self.rule, self.sampler:
-            if reset := getattr(stage, "reset", None):
-                reset(seed)
+            reset_with_seed(stage, seed)
         if self.filter is not None:
             self.filter.reset()
 
@@ -88,7 +87,7 @@ class Executor:
 
     def follow(self, actions: np.ndarray) -> None:
         """Replace the plan. The first of `actions` is the next to run."""
-        self._plan = actions if self.filter is None else _filtered(self.filter, actions, self._used)
+        self._plan = actions if self.filter is None else self._through(self.filter, actions)
         self._used = 0
 
     def next_action(self) -> np.ndarray:
@@ -112,6 +111,20 @@ class Executor:
     def _clear(self) -> None:
         self.executed: list[np.ndarray] = []
         self._plan, self._used = np.empty((0, 0)), 0
+        self._filter_is_new = True
+
+    def _through(self, action_filter: Filter, actions: np.ndarray) -> np.ndarray:
+        if not self._filter_is_new and not self.executed:  # the opening plan is replaced before any of it has run
+            action_filter.reset()
+        executed = 0 if self._filter_is_new else self._used
+        try:
+            plan = _filtered(action_filter, actions, executed)
+        except Exception:
+            action_filter.reset()  # or it could mix the refused chunk into the next plan
+            self._filter_is_new = True
+            raise
+        self._filter_is_new = False
+        return plan
 
     def _horizon(self, chunk: np.ndarray, context: Context) -> int:
         name = type(self.rule).__name__
@@ -125,6 +138,22 @@ class Executor:
         if isinstance(horizon, bool) or not isinstance(horizon, numbers.Integral) or not 1 <= horizon <= len(chunk):
             raise PlanError(f"{name} chose {horizon!r}; a horizon is a whole number from 1 to {len(chunk)}")
         return int(horizon)
+
+
+def reset_with_seed(target: object, seed: int) -> None:
+    """Call `target.reset`, if it has one. It is given the seed if it names a parameter so, or requires one."""
+    reset = getattr(target, "reset", None)
+    if reset is None:
+        return
+    parameters = list(inspect.signature(reset).parameters.values())
+    named = [p for p in parameters if "seed" in p.name.lower().split("_")]
+    required = [p for p in parameters if p.kind <= p.VAR_POSITIONAL and p.default is p.empty]
+    if named and named[0].kind in (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY):
+        reset(**{named[0].name: seed})
+    elif named or required:
+        reset(seed)
+    else:  # as openpi's and LeRobot's, or one whose optional parameters mean something else
+        reset()
 
 
 def _takes_context(rule: Rule) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from pace.demonstrations.table import check_size
-from pace.executor import Executor
+from pace.executor import Executor, reset_with_seed
 from pace.profiles import as_actions
 from pace.rules import Rule
 from pace.units import UnitsCheck
@@ -49,13 +49,12 @@ def replay(
         executor.reset(episode)
         # A twin explains, so that a rule with state sees each chunk once.
         twin: Any = make_rule() if hasattr(executor.rule, "explain") else None
-        if hasattr(twin, "reset"):
-            twin.reset(episode)
+        reset_with_seed(twin, episode)
         try:
             for query, (chunk, recorded) in enumerate(zip(*_load(file), strict=True)):
                 horizon = len(executor.plan(chunk))
                 if check_units:
-                    check_units(chunk)
+                    check_units(chunk, len(executor.executed) - horizon)
                 explained = twin and twin.explain(as_actions(chunk))
                 arm = explained.arm if explained and explained.horizon == horizon else None
                 yield Decision(str(file), query, horizon, arm, recorded)

@@ -8,10 +8,7 @@ that one query is under way at a time and the plan lasts until the next chunk ar
 
 from __future__ import annotations
 
-import threading
-from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 from typing import Any, Literal, Protocol
 
@@ -22,13 +19,14 @@ from pace.executor import Decision, Executor
 
 Look = Callable[[], tuple[Any, Draw]]
 """Makes an observation, and returns it with the way to ask the policy about it."""
-RECENT_QUERIES = 10
 
 
 class Inference(Protocol):
     """How long the policy takes, and whether the arm moves meanwhile."""
 
     asynchronous: bool
+    moves_a_robot: bool
+    """A simulated episode that ends in an error is thrown away. What a robot has done cannot be undone."""
     delay: int
     """The ticks that the next query is expected to take."""
 
@@ -42,6 +40,8 @@ class Inference(Protocol):
 class Latency:
     """A policy that takes exactly `steps` ticks. In `wait` mode the arm holds meanwhile; in `async` it runs on."""
 
+    moves_a_robot = False
+
     def __init__(self, steps: int = 0, mode: Literal["wait", "async"] = "wait") -> None:
         self.delay, self.asynchronous = steps, mode == "async"
 
@@ -50,44 +50,6 @@ class Latency:
 
     def poll(self, ticks: int) -> Decision | None:
         return self._result if ticks >= self.delay else None
-
-
-class Background:
-    """A real policy in a thread. It expects the longest of the recent delays, and one tick more for jitter."""
-
-    asynchronous = True
-
-    def __init__(self) -> None:
-        self.delay = 0
-        self._delays: deque[int] = deque(maxlen=RECENT_QUERIES)
-        self._future: Future[Decision] | None = None
-
-    @property
-    def busy(self) -> bool:
-        return self._future is not None and not self._future.done()
-
-    def start(self, work: Callable[[], Decision]) -> None:
-        def run(future: Future[Decision]) -> None:
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-        self._future = Future()
-        threading.Thread(target=run, args=[self._future], name="pace-policy", daemon=True).start()
-
-    def poll(self, ticks: int) -> Decision | None:
-        if self._future is None or self.busy:
-            return None
-        decision = self._future.result()
-        self._delays.append(ticks)
-        self.delay = max(self._delays) + 1
-        return decision
-
-    def finish(self) -> None:
-        """Wait for the query under way, whose result and error are then of no use."""
-        if self._future is not None:
-            self._future.exception()
 
 
 class ControlLoop:
@@ -133,12 +95,20 @@ class ControlLoop:
             self._adopt(executor.decide(executor.context(observation, draw)))
             return
         if is_first:  # a chunk to run until the first one arrives that the rule decides on
-            self._switch(draw([0], False, None)[0], 0)
-            draw = partial(_after_first, draw)
+            first, drawn = self._opening_chunk(observation, draw)
+            self._switch(first, 0)
+            draw = partial(_with_later_noise, draw, drawn)
         context = executor.context(observation, draw, inference.delay if inference.asynchronous else 0)
         inference.start(partial(executor.decide, context))
         self._age = 0
         self._collect()
+
+    def _opening_chunk(self, observation: Any, draw: Draw) -> tuple[Prediction, int]:
+        """Return it, and how many chunks were drawn for it. On a robot, the rule can refuse it like any other."""
+        if not self._inference.moves_a_robot:
+            return draw([0], False, None)[0], 1
+        context = self._executor.context(observation, draw)
+        return self._executor.decide(context).prediction, context.samples
 
     def _collect(self) -> None:
         if (age := self._age) is not None:
@@ -165,6 +135,6 @@ class ControlLoop:
             self.runs.append(0)
 
 
-def _after_first(draw: Draw, indices: Any, trace: bool, guidance: Any) -> list[Prediction]:
+def _with_later_noise(draw: Draw, drawn: int, indices: Any, trace: bool, guidance: Any) -> list[Prediction]:
     """The first observation is used twice, and its second chunk needs other noise."""
-    return draw([index + 1 for index in indices], trace, guidance)
+    return draw([index + drawn for index in indices], trace, guidance)

@@ -14,6 +14,7 @@ STRETCH = 20  # frames
 MARGIN = 8  # about midway, as a ratio, between the same units and degrees for radians
 MAX_RADIANS = 10.0  # beyond a joint's reach
 NEAR_ZERO = 0.1
+LARGE = 20.0  # well past any angle in radians
 
 
 class Scale(NamedTuple):
@@ -21,12 +22,20 @@ class Scale(NamedTuple):
 
     least: float
     greatest: float
+    rest: int | None = None
+    """The most frames in a row for which every joint stays under `LARGE`. Files before format 3 do not say."""
 
     @classmethod
     def of(cls, demonstration: np.ndarray, arms: Arms) -> Scale:
         reach = np.abs(demonstration[:, list(chain(*arms))]).max(axis=1)
         peaks = np.lib.stride_tricks.sliding_window_view(reach, STRETCH).max(axis=1)
-        return cls(float(peaks.min()), float(peaks.max()))
+        large_frames = [-1, *np.flatnonzero(reach >= LARGE), len(reach)]
+        return cls(float(peaks.min()), float(peaks.max()), int(np.diff(large_frames).max()) - 1)
+
+    @classmethod
+    def over(cls, scales: list[Scale]) -> Scale:
+        least, greatest, rests = zip(*scales, strict=True)
+        return cls(min(least), max(greatest), max(rests))
 
     @property
     def could_be_radians(self) -> bool:
@@ -36,20 +45,24 @@ class Scale(NamedTuple):
 class UnitsCheck:
     """Called with each of a policy's chunks, it raises ValueError for one that is far off the `scale`.
 
-    Small values may be an arm near its zero pose, in any units. So they count against a chunk only if the
-    demonstrations were not in radians and never stayed so near zero, and no earlier chunk has settled the matter.
+    Small values may be an arm near its zero pose, in any units. So they count against a policy only if the
+    demonstrations were not in radians, no earlier chunk has settled the matter, and either the demonstrations never
+    stayed so near zero, or the arm has been on the move for longer than they ever took to leave it.
     """
 
     def __init__(self, scale: Scale | None, arms: Arms) -> None:
         self._scale, self._columns = scale, list(chain(*arms))
         self._settled = False
+        self._moving_since: int | None = None
 
-    def __call__(self, chunk: ArrayLike) -> None:
+    def __call__(self, chunk: ArrayLike, step: int = 0) -> None:
+        """`step` is how many actions of this episode ran before the chunk's first."""
         if self._scale is None:  # files of format 1 have none
             return
         joints = as_actions(chunk)[:, self._columns]
         reach = np.abs(joints).max()
-        if reach > max(MARGIN * self._scale.greatest, MAX_RADIANS) or self._too_small(joints, reach, self._scale):
+        too_large = reach > max(MARGIN * self._scale.greatest, MAX_RADIANS)
+        if too_large or self._too_small(joints, step, self._scale):
             raise ValueError(
                 f"the chunk's joints reach {reach:.3g}, and the demonstrations' {self._scale.least:.3g} to "
                 f"{self._scale.greatest:.3g}: they seem to be in other units, such as radians and degrees. "
@@ -57,10 +70,23 @@ class UnitsCheck:
             )
         self._settled |= bool(reach > MAX_RADIANS and MARGIN * reach > self._scale.least)
 
-    def _too_small(self, joints: np.ndarray, reach: float, scale: Scale) -> bool:
-        jitter = 4 * np.abs(np.diff(joints, axis=0)).max(initial=0)
-        if self._settled or scale.could_be_radians or reach <= max(NEAR_ZERO, jitter):
+    def _too_small(self, joints: np.ndarray, step: int, scale: Scale) -> bool:
+        if self._settled or scale.could_be_radians:
             return False
-        return (
-            MARGIN * reach < scale.least * min(1, len(joints) / STRETCH) ** 2
-        )  # a short chunk gets less far from rest
+        reach = np.abs(joints).max()
+        noise = max(NEAR_ZERO, 4 * np.abs(np.diff(joints, axis=0)).max(initial=0))
+        share = min(1, len(joints) / STRETCH) ** 2  # a short chunk gets less far from rest
+        if reach > noise and MARGIN * reach < scale.least * share:
+            return True
+        self._note_motion(joints, step, noise)
+        if scale.rest is None or self._moving_since is None or reach > 2 * np.pi:
+            return False
+        end = step + len(joints)
+        return end > scale.rest and end - self._moving_since >= STRETCH
+
+    def _note_motion(self, joints: np.ndarray, step: int, noise: float) -> None:
+        if not step:
+            self._moving_since = None
+        travel = np.abs(joints - joints[0]).max(axis=1)
+        if self._moving_since is None and travel.max() > noise:
+            self._moving_since = step + int(np.argmax(travel > NEAR_ZERO))

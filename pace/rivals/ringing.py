@@ -12,6 +12,8 @@ from pace.profiles import finite_number
 
 def above_ringing(calibration: Calibration, floor: float = 0.05) -> Calibration:
     """Drop scores under `floor` times the 90th percentile, which is a real move, and take the threshold anew."""
+    if not calibration.scores:
+        raise ValueError("the calibration holds a threshold but not its scores; calibrate from demonstrations")
     scores = np.array(calibration.scores)
     kept = scores[scores >= finite_number("floor", floor, high=1) * np.percentile(scores, 90)]
     threshold = float(np.percentile(kept, calibration.percentile))

@@ -60,8 +60,44 @@ def test_the_same_joints_in_a_wider_data_set_fit_the_robot_but_other_columns_do_
 def test_a_file_of_format_1_loads_whole_and_runs():
     released = Path(__file__).parent / "released" / "format_1.json"
     loaded = Calibration.load(released)
-    assert json.loads(json.dumps(asdict(loaded))) | {"format": 1} == json.loads(released.read_bytes()) | {"scale": None}
+    assert json.loads(json.dumps(asdict(loaded))) | {"format": 1} == json.loads(released.read_bytes()) | {
+        "scale": None,
+        "task": None,
+    }
     assert loaded.threshold == pytest.approx(calibrate([wandering(0, 120)]).threshold)
     broker = ChunkBroker.calibrated(wandering, released, ALOHA)
     broker.infer(1)
     assert broker.horizons == [Pace(loaded.threshold).horizon(wandering(1))]
+
+
+AUTHORS = {
+    "task": "place_shoe",
+    "threshold": 0.07,
+    "percentile": 5,
+    "selector": {"fps": 50, "min_distance": 10, "smoothing_window": 11, "polynomial_order": 3},
+}
+
+
+def test_the_authors_file_is_read_but_never_replaced_and_other_smoothing_is_refused(tmp_path):
+    (path := tmp_path / "place_shoe.json").write_text(json.dumps(AUTHORS))
+    found = Calibration.load(path)
+    found.check(ALOHA, smoothing=True, min_distance=10, space="joint", percentile=5)
+    assert (found.threshold, found.task) == (0.07, "place_shoe")
+    with pytest.raises(ValueError, match="choose another name"):
+        found.save(path)
+    path.write_text(json.dumps(AUTHORS | {"selector": AUTHORS["selector"] | {"smoothing_window": 7}}))
+    with pytest.raises(ValueError, match="smoothing window"):
+        Calibration.load(path)
+
+
+def test_a_file_whose_whole_numbers_have_decimal_points_is_the_same_calibration(tmp_path):
+    (found := calibrate([wandering(0, 200)])).save(path := tmp_path / "c.json")
+    path.write_text(json.dumps(json.loads(path.read_text(), parse_int=float)))
+    assert repr(Calibration.load(path)) == repr(found)
+
+
+def test_a_file_of_format_2_opens_whole():
+    path = Path(__file__).parent / "released" / "format_2.json"
+    stored, found = json.loads(path.read_text()), Calibration.load(path)
+    assert (found.threshold, list(found.scores)) == (stored["threshold"], stored["scores"])
+    assert found.scale == (*stored["scale"], None)

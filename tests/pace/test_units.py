@@ -39,3 +39,27 @@ def test_an_arm_at_its_zero_pose_is_not_taken_for_other_units():
         check(resting)
     check(DEGREES * reaching(1))  # which settles that the policy speaks degrees
     check(resting)
+
+
+def from_rest(seed, frames):
+    """A demonstration that waits at the zero pose, and then eases through its moves."""
+    moves = reaching(seed)
+    return np.concatenate([np.zeros((frames, 14)), moves - moves[0]])
+
+
+def follow(calibration, path, length):
+    broker = ChunkBroker.calibrated(lambda step: path[step:][:length], calibration, ALOHA)
+    for step in range(len(path) - length):
+        broker.infer(step)
+
+
+@pytest.mark.parametrize("length", [16, 50])
+@pytest.mark.parametrize("rest", [0, 25, 100])
+def test_radians_are_refused_though_the_demonstrations_in_degrees_begin_at_rest(tmp_path, rest, length):
+    calibrate([DEGREES * from_rest(seed, rest) for seed in range(3)]).save(file := tmp_path / "c.json")
+    with pytest.raises(ValueError, match="other units"):
+        follow(file, np.concatenate([from_rest(9, rest), from_rest(9, 0)[::-1]]), length)
+    for wait in 0, rest, 3 * rest + 50:  # a policy in degrees passes, also if it is noisy and slow to start
+        path = DEGREES * from_rest(9, wait)
+        follow(file, path, length)
+        follow(file, path + np.random.default_rng(0).normal(0.3, 0.1, path.shape), length)
