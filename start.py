@@ -40,13 +40,18 @@ def install(uv: str) -> None:
         and subprocess.run([uv, "venv", "--seed", "--python", sys.executable, HOME / ".venv"]).returncode
     ):
         sys.exit(1)
-    for options in torch_sources():
-        command = [uv, "pip", "install", "--python", str(PYTHON), "--compile-bytecode", "-e", ".[sim]", *options]
-        if subprocess.run(command, cwd=HOME).returncode == 0:
-            STAMP.write_text(wanted)
-            print(f"Installed. For the other commands, first run: . {PYTHON.with_name('activate')}", flush=True)
-            return
-    sys.exit("error: the install failed; uv says why above")
+    command = [uv, "pip", "install", "--python", str(PYTHON), "--compile-bytecode", "-e", ".[sim]"]
+    # Chosen by a dry run, so that a failure with any other cause does not go on to download CUDA.
+    *preferred, last = torch_sources()
+    options = next((options for options in preferred if _resolves([*command, *options])), last)
+    if subprocess.run([*command, *options], cwd=HOME).returncode:
+        sys.exit("error: the install failed; uv says why above")
+    STAMP.write_text(wanted)
+    print(f"Installed. For the other commands, first run: . {PYTHON.with_name('activate')}", flush=True)
+
+
+def _resolves(command: list[str]) -> bool:
+    return subprocess.run([*command, "--dry-run"], cwd=HOME, capture_output=True).returncode == 0
 
 
 if __name__ == "__main__":

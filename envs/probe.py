@@ -53,9 +53,9 @@ def check_rendering(shader: str) -> str:
 
 
 def _render_red_box(shader: str) -> tuple[np.ndarray, str]:
-    from envs.patches.rendering import render_device, sapien
+    from envs.patches.rendering import render_device, sapien, use_shader
 
-    sapien.render.set_camera_shader_dir(shader)
+    use_shader(shader)
     if shader == "rt":  # RoboTwin's settings
         sapien.render.set_ray_tracing_samples_per_pixel(32)
         sapien.render.set_ray_tracing_path_depth(8)

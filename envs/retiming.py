@@ -5,7 +5,6 @@ Each function returns (ticks, joints) positions and velocities. No ticks means t
 
 from __future__ import annotations
 
-import importlib.metadata
 import math
 from functools import cache
 from types import SimpleNamespace
@@ -18,10 +17,9 @@ from toppra.solverwrapper.cy_seidel_solverwrapper import seidelWrapper
 TICK = 1 / 250
 Move = tuple[np.ndarray, np.ndarray]
 
-# The grid that toppra 0.6.3 arrives at, by repeated halving, for any straight path.
+# The grid that toppra arrives at, by repeated halving, for any straight path.
 _STAGES = 128
 _GRID = np.linspace(0, 1, _STAGES + 1)
-_KNOWN_TOPPRA = importlib.metadata.version("toppra") == "0.6.3"
 
 
 def upstream(start: np.ndarray, end: np.ndarray) -> Move:
@@ -38,8 +36,23 @@ def exact(start: np.ndarray, end: np.ndarray) -> Move:
 
     The same solver gets the same problems in the same order, and each formula keeps its order of operations.
     """
+    return _direct(start, end) if can_call_solver() else upstream(start, end)
+
+
+@cache
+def can_call_solver() -> bool:
+    """Say whether this toppra gives upstream's bits when called directly. RoboTwin's installer takes any version."""
+    rng = np.random.default_rng(0)
+    moves = [rng.normal(0, scale, (2, 6)) for scale in (1e-3, 0.05, 1.0)]
+    try:
+        return all(np.array_equal(_direct(*move), upstream(*move)) for move in moves)
+    except (TypeError, AttributeError):  # its solver has another interface
+        return False
+
+
+def _direct(start: np.ndarray, end: np.ndarray) -> Move:
     path = toppra.SplineInterpolator([0.0, 1.0], np.array([start, end]))
-    squared = _squared_path_speeds(path) if _KNOWN_TOPPRA else None
+    squared = _squared_path_speeds(path)
     if squared is None:
         return upstream(start, end)
     speed = np.sqrt(squared)

@@ -15,6 +15,8 @@ from envs.hashing import code_digest, syntax_nodes
 
 DERIVED = (".convex.stl", "_mplib.srdf", "_package_keyword_replaced.urdf")
 """Endings of the files that SAPIEN and mplib write beside the assets that they load."""
+CUROBO = "curobo"
+"""RoboTwin's installer clones it into `envs/`. Only the expert uses it."""
 
 
 def combined(*parts: object) -> str:
@@ -23,7 +25,15 @@ def combined(*parts: object) -> str:
 
 def shared_code(package: Path) -> list[Path]:
     """List the modules of RoboTwin's `envs` package that are not one task's own."""
-    return _with_imported_tasks(package, set(package.rglob("[!.]*.py")) - set(_task_files(package).values()))
+    files = {path for path in package.rglob("[!.]*.py") if not path.is_relative_to(package / CUROBO)}
+    return _with_imported_tasks(package, files - set(_task_files(package).values()))
+
+
+def curobo_digests(package: Path) -> dict[str, str]:
+    """Hash cuRobo's sources, if they are there. What building it adds beside them does not count."""
+    folder = package / CUROBO / "src" / "curobo"
+    files = [path for path in folder.rglob("*.py") if path.name != "_version.py"]
+    return {path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 
 def task_code(package: Path, task: str) -> list[Path]:

@@ -83,6 +83,9 @@ class Source:
         code = revisions.code_digests(package, revisions.shared_code(package))
         return revisions.combined(code, self.config(task_config), self.config("_camera_config"))
 
+    def curobo_revision(self) -> str:
+        return revisions.combined(revisions.curobo_digests(self.code / "envs"))
+
     def task_revision(self, task: str) -> str:
         """Hash the task's own code and its step limit."""
         code = revisions.code_digests(self.code / "envs", self._task_code(task))

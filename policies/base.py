@@ -33,6 +33,12 @@ class Observation:
     """For a policy with `history = n`: the n steps just before this one, oldest first. Before an episode's start,
     they repeat its first observation."""
 
+    def copy(self) -> Observation:
+        """Return one that shares no array with this, nor among its own steps."""
+        images = {camera: image.copy() for camera, image in self.images.items()}
+        previous = tuple(step.copy() for step in self.previous)
+        return Observation(self.state.copy(), self.instruction, images, self.objects.copy(), previous)
+
 
 class Policy(Protocol):
     """Predicts whole chunks, and holds no queue of actions. If it has `reset(seed)`, each episode begins with that.

@@ -14,6 +14,7 @@ from pathlib import Path
 REMEMBER_FROM_BYTES = 2**16
 SETTLED_SECONDS = 2  # a file system's clock may be this coarse, and would hide a second write
 MAX_FILES = 100_000
+NOTES_VERSION = 2  # notes of version 1 may hold digests that the Hub claimed and nothing checked
 
 
 def file_digest(path: Path, cache_dir: Path | None) -> str:
@@ -64,7 +65,8 @@ def combined_digest(files: dict[str, str]) -> str:
 
 
 def _note(path: Path, status: os.stat_result, cache_dir: Path) -> Path:
-    return cache_dir / "digests" / hashlib.sha256(repr((path.resolve(), _signature(status))).encode()).hexdigest()
+    key = repr((NOTES_VERSION, path.resolve(), _signature(status)))
+    return cache_dir / "digests" / hashlib.sha256(key.encode()).hexdigest()
 
 
 def _signature(status: os.stat_result) -> tuple[int, ...]:

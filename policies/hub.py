@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-import glob
 import hashlib
 import json
+import multiprocessing
+import os
 import re
 import shutil
-import time
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from typing import Any
 
 from policies.base import PolicyError
 from policies.digests import file_digest, remember
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
 LISTING_SECONDS = 20
+GRACE_SECONDS, SLOWEST_BYTES_PER_SECOND = 300, 10**6
+PARALLEL_DOWNLOADS = 8
 SPARE_BYTES = 10**9
 """Left free after a download, because results usually go to the same disk."""
 
@@ -63,6 +67,7 @@ class HubRepository:
         self._cache_dir, self._cache = cache_dir, cache_dir / "checkpoints"
         # huggingface_hub's documented cache layout, which stores a file once across commits.
         self._store = self._cache / f"models--{self.id.replace('/', '--')}"
+        self._partial = self._store / "partial"
         self._saved_listing = self._store / f"listing-{(revision or 'main').replace('/', '--')}.json"
 
     @property
@@ -75,56 +80,89 @@ class HubRepository:
         return file.digest if file.is_large else file_digest(self.snapshot / file.name, None)
 
     def ensure(self, files: list[RemoteFile]) -> None:
-        """Download what is missing or damaged. The first pass may only link to an older commit's damaged copy."""
-        for _ in range(2):
-            self._download(self._discard_damaged(files))
-        if lacking := self._discard_damaged(files):
-            raise ConnectionError(f"Could not download {lacking[0].name} of {self.id}: it arrived damaged twice.")
-
-    def _discard_damaged(self, files: list[RemoteFile]) -> list[RemoteFile]:
-        """Return the files that the cache now lacks."""
-        for file in files:
-            if (path := self.snapshot / file.name).is_file() and not self._is_whole(file, path):
-                path.resolve().unlink(missing_ok=True)
-                path.unlink(missing_ok=True)
-        return [file for file in files if not (self.snapshot / file.name).is_file()]
-
-    def _is_whole(self, file: RemoteFile, path: Path) -> bool:
-        if path.stat().st_size != file.size:
-            return False
-        if file.is_large:
-            return file_digest(path, self._cache_dir) == file.digest
-        return hashlib.sha1(b"blob %d\0%b" % (file.size, path.read_bytes())).hexdigest() == file.digest
-
-    def _download(self, files: list[RemoteFile]) -> None:
-        from huggingface_hub import snapshot_download
-
-        if not files:
+        """Download what is missing or damaged, or raise ConnectionError. Threads and processes may do so at once."""
+        lacking = [file for file in files if not self._link_if_whole(file)]
+        if not lacking:
             return
-        self.check_space(files)
-        patterns, started = [glob.escape(file.name) for file in files], time.time()
-        try:
-            snapshot_download(self.id, revision=self.listing.commit, cache_dir=self._cache, allow_patterns=patterns)
-            # Out of the Hub's reach, some versions return whatever is cached, so this may find a file missing.
-            statuses = {file: (self.snapshot / file.name).stat() for file in files}
-        except Exception as error:  # its HTTP library, and so its errors, differ between versions
-            fault = PolicyError if _refused(error) else ConnectionError
-            raise fault(f"Could not download {files[0].name} of {self.id}: {_reason(error)}") from error
-        for file, status in statuses.items():
-            if file.is_large and status.st_mtime >= started:  # just written, so nobody need read it to hash it
-                remember(self.snapshot / file.name, status, file.digest, self._cache_dir)
+        self.check_space(lacking)
+        seconds = GRACE_SECONDS + sum(file.size for file in lacking) / SLOWEST_BYTES_PER_SECOND
+        # Its threads are daemons, so one that hangs cannot keep the program from ending.
+        with ThreadPool(min(len(lacking), PARALLEL_DOWNLOADS)) as threads:
+            try:
+                threads.map_async(self._download, lacking, chunksize=1).get(seconds)
+            except multiprocessing.TimeoutError:
+                raise ConnectionError(
+                    f"Could not download {lacking[0].name} of {self.id}: it did not arrive in {seconds:.0f} s."
+                ) from None
+
+    def _link_if_whole(self, file: RemoteFile) -> bool:
+        """Put a file that the cache holds into the snapshot, and say whether it did hold it undamaged."""
+        blob, link = self._blob(file), self.snapshot / file.name
+        if not blob.is_file() or not _matches(file, blob, self._cache_dir):
+            return False
+        link.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            link.symlink_to(os.path.relpath(blob, link.parent))
+        return True
+
+    def _download(self, file: RemoteFile) -> None:
+        """A file enters the cache only once its bytes have the digest that the listing gave."""
+        with self._lock(file.digest):
+            if self._link_if_whole(file):  # another thread or process has just fetched it
+                return
+            scratch, blob = self._partial / file.digest, self._blob(file)
+            blob.parent.mkdir(exist_ok=True)
+            try:
+                self._verified_copy(file, scratch).replace(blob)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+            if file.is_large:
+                remember(blob, blob.stat(), file.digest, self._cache_dir)
+            self._link_if_whole(file)
+
+    def _verified_copy(self, file: RemoteFile, scratch: Path) -> Path:
+        # Not `snapshot_download`: two calls of it at once can deadlock on the lock of their progress bars.
+        from huggingface_hub import hf_hub_download
+
+        for _ in range(2):
+            shutil.rmtree(scratch, ignore_errors=True)
+            try:
+                path = Path(hf_hub_download(self.id, file.name, revision=self.listing.commit, local_dir=scratch))
+            except Exception as error:  # its HTTP library, and so its errors, differ between versions
+                fault = PolicyError if _refused(error) else ConnectionError
+                raise fault(f"Could not download {file.name} of {self.id}: {_reason(error)}") from error
+            if _matches(file, path, None):
+                return path
+        raise ConnectionError(f"Could not download {file.name} of {self.id}: it arrived damaged twice.")
+
+    def _remove_abandoned_downloads(self) -> None:
+        """A download holds its lock, which the kernel releases however its process ends."""
+        from filelock import Timeout
+
+        for scratch in filter(Path.is_dir, self._partial.glob("*")):
+            with suppress(Timeout), self._lock(scratch.name).acquire(timeout=0):
+                shutil.rmtree(scratch, ignore_errors=True)
+        for unfinished in self._store.glob("blobs/*.incomplete"):  # the Hub client's own
+            unfinished.unlink(missing_ok=True)
+
+    def _lock(self, digest: str) -> Any:
+        from filelock import FileLock
+
+        self._partial.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._partial / f"{digest}.lock")
+
+    def _blob(self, file: RemoteFile) -> Path:
+        return self._store / "blobs" / file.digest
 
     def check_space(self, files: Iterable[RemoteFile]) -> None:
-        needed = sum(file.size for file in files if not self._is_cached(file))
+        self._remove_abandoned_downloads()
+        needed = sum(file.size for file in files if not self._blob(file).is_file())
         free = shutil.disk_usage(self._store).free
         if needed and needed + SPARE_BYTES > free:
             raise PolicyError(
                 f"Checkpoints from {self.id} need {(needed + SPARE_BYTES) / 1e9:.1f} GB more, and "
                 f"{self._cache} has {free / 1e9:.1f} GB free. Run fewer tasks, or move cache_dir."
             )
-
-    def _is_cached(self, file: RemoteFile) -> bool:
-        return (self.snapshot / file.name).is_file() or (self._store / "blobs" / file.digest).is_file()
 
     @cached_property
     def listing(self) -> Listing:
@@ -163,6 +201,14 @@ class HubRepository:
                 raise ValueError(f"it gave no size or digest for {file.rfilename}")
             files.append(RemoteFile(file.rfilename, file.size, digest))
         return Listing(str(info.sha), tuple(files))
+
+
+def _matches(file: RemoteFile, path: Path, cache_dir: Path | None) -> bool:
+    if path.stat().st_size != file.size:
+        return False
+    if file.is_large:
+        return file_digest(path, cache_dir) == file.digest
+    return hashlib.sha1(b"blob %d\0%b" % (file.size, path.read_bytes())).hexdigest() == file.digest
 
 
 def _refused(error: Exception) -> bool:

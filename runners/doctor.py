@@ -20,8 +20,13 @@ def _doctor(overrides: list[str]) -> int:
     # Imported only now that `run_command` has made sure that nothing shadows our packages.
     from runners.cli.diagnosis import Diagnosis
     from runners.config.parsing import parse
+    from runners.kinds.policies.served import ServedKind
 
-    diagnosis = Diagnosis(parse(overrides))
+    sweep = parse(overrides)
+    names_tasks = any(text.startswith(("task=", "experiment=")) for text in overrides)
+    if sweep.setup == "paper" and isinstance(sweep.jobs[0].task.policy, ServedKind) and not names_tasks:
+        sweep = parse([*overrides, "task=glob(*)"])  # the paper's table needs a checkpoint for each
+    diagnosis = Diagnosis(sweep)
     run_interruptibly(diagnosis.run())
     print(f"{diagnosis.failed} check(s) failed." if diagnosis.failed else "All checks passed.")
     return 1 if diagnosis.failed else 0

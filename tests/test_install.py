@@ -77,24 +77,33 @@ def test_a_command_that_lacks_its_extra_names_it_in_one_line(base_install, tmp_p
     assert (done.returncode, f'pip install ".[{extra}]"' in line) == (2, True)
 
 
+def start_with(folder, uv, gpu=False):
+    """Run start.py where `uv` is that shell script. Return how it ended, and the options of each install."""
+    tools = {"uv": f'echo "$@" >> calls; {uv}', "nvidia-smi": f"exit {int(not gpu)}", ".venv/bin/python": 'echo "$@"'}
+    for name, script in tools.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+    for name in "start.py", "pyproject.toml":
+        shutil.copy(ROOT / name, folder)
+    (folder / "torch-2.13.0+cpu-cp311.whl").touch()
+    environment = {"PATH": str(folder), "UV_FIND_LINKS": str(folder)}
+    command = [sys.executable, "start.py", "rule=pace"]
+    done = subprocess.run(command, cwd=folder, env=environment, text=True, capture_output=True)
+    calls = (folder / "calls").read_text().replace(f"links {folder}", "links WHEELS").splitlines()
+    return done, [call.partition(".[sim]")[2].strip() for call in calls]
+
+
 @pytest.mark.parametrize(
-    ("gpu", "tried"), [(False, ["--find-links WHEELS", "--torch-backend cpu", ".[sim]"]), (True, [".[sim]"])]
+    ("gpu", "tried"), [(False, ["--find-links WHEELS --dry-run", "--torch-backend cpu --dry-run", ""]), (True, [""])]
 )
 def test_the_uv_route_prefers_a_cpu_torch_where_there_is_no_gpu_and_falls_back(tmp_path, gpu, tried):
-    """This uv can reach only the package index."""
-    tools = {"uv": 'echo "$@" >> calls; case "$*" in *sim]) ;; *) exit 1;; esac', "nvidia-smi": f"exit {int(not gpu)}"}
-    for name, script in (tools | {".venv/bin/python": 'echo "$@"'}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
-        (tmp_path / name).chmod(0o755)
-    for name in "start.py", "pyproject.toml":
-        shutil.copy(ROOT / name, tmp_path)
-    (tmp_path / "torch-2.13.0+cpu-cp311.whl").touch()
-    environment = {"PATH": str(tmp_path), "UV_FIND_LINKS": str(tmp_path)}
+    only_the_index = 'case "$*" in *sim]) ;; *) exit 1;; esac'
     for _ in range(2):  # the second time, it installs nothing
-        output = subprocess.check_output(
-            [sys.executable, "start.py", "rule=pace"], cwd=tmp_path, env=environment, text=True
-        )
-        assert output.endswith("-m runners.sweep rule=pace\n")
-    calls = (tmp_path / "calls").read_text().replace(f"links {tmp_path}", "links WHEELS").splitlines()
-    assert [call[-len(end) :] for call, end in zip(calls, tried, strict=True)] == tried
+        done, calls = start_with(tmp_path, only_the_index, gpu)
+        assert (done.stdout.endswith("-m runners.sweep rule=pace\n"), calls) == (True, tried)
+
+
+def test_an_install_that_fails_for_another_reason_does_not_go_on_to_cuda(tmp_path):
+    done, calls = start_with(tmp_path, 'case "$*" in *--dry-run) ;; *) exit 1;; esac')
+    assert (done.returncode, calls) == (1, ["--find-links WHEELS --dry-run", "--find-links WHEELS"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -78,11 +79,15 @@ def renderer(shader: str) -> Iterator[None]:
 
     with ExitStack() as stack:
         stack.enter_context(_scenes_from(scene))
-        if shader != "rt":
-            sapien.render.set_camera_shader_dir(shader)
-            for setter in SHADER_SETTERS:
-                stack.enter_context(patch.object(sapien.render, setter, Inert))
+        use_shader(shader)
+        for setter in SHADER_SETTERS[:1] if shader == "rt" else SHADER_SETTERS:
+            stack.enter_context(patch.object(sapien.render, setter, Inert))
         yield
+
+
+def use_shader(name: str) -> None:
+    """SAPIEN would take a bare name for any folder of that name in the working directory."""
+    sapien.render.set_camera_shader_dir(str(Path(sapien.__file__).parent / "vulkan_shader" / name))
 
 
 def clear_cache() -> None:

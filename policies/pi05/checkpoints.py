@@ -9,7 +9,7 @@ from pathlib import Path
 from policies.base import PolicyError
 from policies.digests import combined_digest
 from policies.hub import HubRepository, RemoteFile, is_hub_id
-from policies.pi05.layout import NORM_STATS, PARAMS, TOKENIZER, Checkpoint
+from policies.pi05.layout import PARAMS, TOKENIZER, Checkpoint, check_norm_stats, find_norm_stats
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,8 @@ class RemoteCheckpoint:
             tasks = {file.name.split("/")[0] for file in listing.files if f"/{PARAMS}/" in file.name}
             found = ", ".join(sorted(tasks)) or "none"
             raise PolicyError(f"{hub.id} has no checkpoint for {task} ({task}/{PARAMS}/). It has: {found}.")
-        norm_stats = listing.find(prefix + NORM_STATS)
-        if norm_stats is None:
-            raise PolicyError(f"{hub.id} has no norm stats for {task}: expected {prefix}{NORM_STATS}.")
+        files = {file.name.removeprefix(prefix): file for file in listing.under(prefix)}
+        norm_stats = files[find_norm_stats(f"{hub.id}/{prefix}", files)]
         return cls(prefix, weights, norm_stats, listing.find(prefix + TOKENIZER) or listing.find(TOKENIZER))
 
     @property
@@ -62,12 +61,25 @@ class Checkpoints:
         self._hub = HubRepository(self.source, self._cache_dir) if is_hub_id(self.source) else None
 
     def check(self, tasks: Iterable[str]) -> None:
-        """Raise PolicyError unless every task has weights and norm stats, and room for its download."""
-        if self._hub:
-            self._hub.check_space({file for task in tasks for file in RemoteCheckpoint.find(self._hub, task).files})
-        else:
+        """Raise PolicyError unless every task has weights and sound norm stats. It may raise ConnectionError."""
+        if not self._hub:
             for task in tasks:
                 self._local(task)
+            return
+        found = [RemoteCheckpoint.find(self._hub, task) for task in tasks]
+        self._hub.ensure(list(dict.fromkeys(checkpoint.norm_stats for checkpoint in found)))
+        for checkpoint in found:
+            check_norm_stats(f"{self._hub.id}/{checkpoint.prefix}", self._hub.snapshot / checkpoint.norm_stats.name)
+
+    def check_space(self, tasks: Iterable[str]) -> None:
+        """Raise PolicyError unless this machine has room for whatever these tasks still need downloaded."""
+        if self._hub:
+            self._hub.check_space({file for task in tasks for file in RemoteCheckpoint.find(self._hub, task).files})
+
+    def stored_bytes(self, task: str) -> int:
+        if self._hub:
+            return sum(file.size for file in RemoteCheckpoint.find(self._hub, task).weights)
+        return sum(path.stat().st_size for path in self._local(task).params.rglob("*") if path.is_file())
 
     def fetch(self, task: str) -> Path:
         """Return the task's folder, having downloaded what is missing or damaged, or raise ConnectionError."""
@@ -92,5 +104,5 @@ class Checkpoints:
         if not checkpoint.folder.is_dir():
             found = ", ".join(sorted(path.parent.name for path in root.glob(f"*/{PARAMS}"))) or "none"
             raise PolicyError(f"{root} has no checkpoint for {task} ({task}/{PARAMS}/). It has: {found}.")
-        checkpoint.check_files()
+        checkpoint.check()
         return checkpoint

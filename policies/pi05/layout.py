@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from policies.actions import Statistics, are_absolute, check_training_data
 from policies.base import ACTION_DIM, PolicyError
 from policies.digests import combined_digest, file_digest, folder_digests
 
 PARAMS = "params"
-ASSET_ID = "robotwin"
-NORM_STATS = f"assets/{ASSET_ID}/norm_stats.json"
+ASSETS, NORM_STATS = "assets", "norm_stats.json"
+AUTHORS_NORM_STATS = f"{ASSETS}/robotwin/{NORM_STATS}"
 TOKENIZER = "tokenizer.model"
 
 
@@ -29,7 +31,8 @@ class Checkpoint:
 
     @property
     def norm_stats(self) -> Path:
-        return self.folder / NORM_STATS
+        names = [path.relative_to(self.folder).as_posix() for path in self.folder.glob(f"{ASSETS}/**/*")]
+        return self.folder / find_norm_stats(str(self.folder), names)
 
     @property
     def tokenizer(self) -> Path | None:
@@ -37,28 +40,12 @@ class Checkpoint:
         candidates = (self.folder / TOKENIZER, self.folder.absolute().parent / TOKENIZER)
         return next((path for path in candidates if path.is_file()), None)
 
-    def check_files(self) -> None:
+    def check(self) -> None:
         if not self.folder.is_dir():
             raise PolicyError(f"The checkpoint folder {self.folder} does not exist.")
         if not any(path.is_file() for path in self.params.rglob("[!.]*")):
             raise PolicyError(f"{self.folder} has no weights: expected JAX (Orbax) files in {PARAMS}/.")
-        if not self.norm_stats.is_file():
-            raise PolicyError(f"{self.folder} has no norm stats: expected {NORM_STATS}.")
-
-    def check_norm_stats(self) -> None:
-        """openpi skips normalising the state if its statistics are absent, and says nothing."""
-        for name in ("state", "actions"):
-            try:
-                stats = json.loads(self.norm_stats.read_bytes())["norm_stats"][name]
-                table = np.array([stats[key] for key in ("mean", "std", "q01", "q99")], dtype=float)
-                sound = table.ndim == 2 and table.shape[1] >= ACTION_DIM and np.isfinite(table).all()
-            except (ValueError, KeyError, TypeError):
-                sound = False
-            if not sound:
-                raise PolicyError(
-                    f"{self.norm_stats} lacks norm stats for {name!r}: "
-                    f"expected mean, std, q01 and q99, each of {ACTION_DIM} finite numbers."
-                )
+        check_norm_stats(str(self.folder), self.norm_stats)
 
     def digests(self) -> dict[str, str | None]:
         """Hash every byte of the weights, norm stats and tokenizer. Where they lie makes no difference."""
@@ -70,3 +57,45 @@ class Checkpoint:
             }
         except (OSError, ValueError) as error:
             raise PolicyError(f"Cannot read the checkpoint in {self.folder}: {error}") from error
+
+
+def find_norm_stats(source: str, names: Iterable[str]) -> str:
+    """Choose among a checkpoint's files. RoboTwin's training saves norm stats under the data set's name."""
+    found = sorted(name for name in names if name.startswith(f"{ASSETS}/") and name.endswith(f"/{NORM_STATS}"))
+    found = [name for name in found if "/." not in name]
+    if AUTHORS_NORM_STATS in found:
+        return AUTHORS_NORM_STATS
+    if not found:
+        raise PolicyError(f"{source} has no norm stats: expected {ASSETS}/NAME/{NORM_STATS}.")
+    if len(found) > 1:
+        raise PolicyError(
+            f"{source} has several norm stats ({', '.join(found)}). Copy those that it was trained with to "
+            f"{AUTHORS_NORM_STATS}."
+        )
+    return found[0]
+
+
+def check_norm_stats(source: str, path: Path) -> None:
+    """Raise PolicyError unless they are whole, and are those of the authors' kind of model on this robot."""
+    states, actions = _statistics(path, "state"), _statistics(path, "actions")
+    check_training_data(source, actions, states, relative=True)
+    if are_absolute(actions, states):
+        raise PolicyError(
+            f"{source} learned absolute joint targets, and policy=pi05 adds the state to its actions. "
+            "Serve it with openpi, and use policy=openpi."
+        )
+
+
+def _statistics(path: Path, name: str) -> Statistics:
+    """openpi skips normalising the state if its statistics are absent, and says nothing."""
+    keys = "mean", "std", "q01", "q99"
+    try:
+        stored = json.loads(path.read_bytes())["norm_stats"][name]
+        table = np.array([stored[key] for key in keys], dtype=float)
+        if table.ndim == 2 and table.shape[1] >= ACTION_DIM and np.isfinite(table).all():
+            return dict(zip(keys, table[:, :ACTION_DIM], strict=True))
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise PolicyError(
+        f"{path} lacks norm stats for {name!r}: expected mean, std, q01 and q99, each of {ACTION_DIM} finite numbers."
+    )

@@ -18,7 +18,7 @@ from openpi.shared import normalize
 from openpi.training.config import DataConfig, LeRobotAlohaDataConfig
 
 from policies.base import ACTION_DIM, PolicyError
-from policies.pi05.layout import ASSET_ID, TOKENIZER, Checkpoint
+from policies.pi05.layout import ASSETS, TOKENIZER, Checkpoint
 from policies.pi05.network import STEPS, Guide, Network
 from policies.serving.batching import Reply
 from policies.serving.query import Query
@@ -42,8 +42,7 @@ class Pi05Model:
     def load(self, folder: Path, task: str | None) -> None:
         """Swap weights, norm stats and tokenizer together. A PolicyError leaves all three as they were."""
         checkpoint = Checkpoint(folder, self._cache_dir)
-        checkpoint.check_files()
-        checkpoint.check_norm_stats()
+        checkpoint.check()
         digests = checkpoint.digests()
         data, stats = _data_config(checkpoint), normalize.load(checkpoint.norm_stats.parent)
         self._network.load(checkpoint.params)
@@ -68,7 +67,7 @@ class Pi05Model:
             "action_horizon": CONFIG.action_horizon,
             "action_dim": ACTION_DIM,
             "action_space": "absolute_joint",
-            "asset_id": ASSET_ID,
+            "asset_id": checkpoint.norm_stats.parent.relative_to(folder / ASSETS).as_posix(),
             # Ours.
             "noise_seeded": True,
             "gives": ["samples", "trace", "guidance"],
@@ -132,7 +131,7 @@ def _data_config(checkpoint: Checkpoint) -> DataConfig:
             shutil.copyfile(tokenizer, cached)
             os.environ["OPENPI_DATA_HOME"] = cache
         try:
-            return DATA.create(checkpoint.folder / "assets", CONFIG)
+            return DATA.create(checkpoint.folder / ASSETS, CONFIG)
         except Exception as error:
             raise PolicyError(
                 f"Cannot load {tokenizer or 'the tokenizer'} ({error!r:.200}). "

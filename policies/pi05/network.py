@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,8 +16,9 @@ from flax import nnx, traverse_util
 from openpi.models import model as openpi_model
 from openpi.models.pi0_config import Pi0Config
 
-from policies.base import PolicyError
+from policies.base import PolicyError, ServerError
 from policies.flow import guided_velocity
+from policies.pi05 import memory
 
 STEPS = 10  # openpi's own number
 Guide = tuple[Any, Any, Any]
@@ -44,6 +46,7 @@ class Network:
 
     def load(self, params: Path) -> None:
         """Replace the weights. After a PolicyError the old ones are still in place."""
+        self._check_room()
         weights = self._read(params)
         for old in jax.tree.leaves(self._state):
             if isinstance(old, jax.Array):
@@ -60,6 +63,17 @@ class Network:
         observation = openpi_model.Observation.from_dict(jax.tree.map(jnp.asarray, inputs))
         actions, velocities = self._sample_actions(self._state, observation, noise, guide, jacobian=jacobian)
         return np.asarray(actions), np.asarray(velocities)
+
+    def _check_room(self) -> None:
+        """On a cluster, nothing before this knows the size of the card."""
+        limit = (jax.devices()[0].memory_stats() or {}).get("bytes_limit")  # a CPU has none
+        weight_bytes = sum(2 * math.prod(shape) for shape in self._shapes.values())
+        wanted = memory.needed(weight_bytes, on_gpu=True).gpu
+        if limit and limit < wanted:
+            raise ServerError(
+                f"π0.5 needs {wanted / 1e9:.1f} GB of its GPU, and this server may use {limit / 1e9:.1f} GB. "
+                "Raise policy.gpu_share, or use a larger card."
+            )
 
     def _read(self, params: Path) -> dict[str, Any]:
         """Read into host memory, in bfloat16 as openpi serves, and check every tensor."""

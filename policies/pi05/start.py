@@ -20,8 +20,7 @@ def open_model(arguments: argparse.Namespace) -> Model:
     from policies.pi05.layout import Checkpoint
 
     checkpoint = Checkpoint(arguments.checkpoint)
-    checkpoint.check_files()
-    checkpoint.check_norm_stats()
+    checkpoint.check()
     configure_jax(arguments.memory_fraction, arguments.device)
     check_device(arguments.device)
     from policies.pi05.model import Pi05Model

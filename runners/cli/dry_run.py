@@ -9,7 +9,6 @@ from statistics import fmean
 import records
 from runners.cli.summary import row_labels, table
 from runners.config.specs import JobSpec, Sweep, TaskSpec
-from runners.errors import SETUP_ERRORS, UsageError
 from runners.plan import checks
 from runners.plan.planner import Plan
 from runners.progress import Progress
@@ -27,13 +26,14 @@ class _Stored:
 
 
 async def describe(sweep: Sweep) -> str:
-    plan, problems = Plan(sweep), []
-    for _, check in checks.all_checks(sweep):
-        try:
-            check()
-        except (UsageError, *SETUP_ERRORS) as error:
-            problems.append(str(error))
-    if not problems:
+    plan, problems, can_plan = Plan(sweep), [], True
+    for check in checks.all_checks(sweep):
+        if check.part == "command":
+            check.run()
+        elif problem := check.problem():
+            problems.append(problem)
+            can_plan &= check.part == "machine"
+    if can_plan:
         await plan.prepare(None, Progress())
     found: dict[JobSpec, _Stored] = {}
     for spec in sweep.jobs:

@@ -34,7 +34,6 @@ def play_again(folder: Path, number: int, typed: list[str]) -> tuple[records.Job
     sweep = parse(["workers=0", *overrides, "save_chunks=true"])
     if sum(spec not in (other.leader for other in sweep.jobs) for spec in sweep.jobs) > 1:
         raise UsageError("these overrides give several jobs, and only one can be shown")
-    checks.check_rules(sweep)
     checks.require_all(sweep)
     try:
         worker.check_card(sweep.jobs[0].task.sim.shader)

@@ -15,14 +15,11 @@ from runners.config.parsing import parse
 from runners.errors import unknown
 from runners.kinds.custom import METHODS
 from runners.plan import checks
-from runners.plan.comparisons import pairings
 from runners.schedule.driver import Driver
 
 
 def run_sweep(overrides: Sequence[str]) -> list[Path]:
     sweep = parse(overrides)
-    checks.check_rules(sweep)
-    pairings(sweep)
     if sweep.options.dry_run:
         print(run_interruptibly(dry_run.describe(sweep)))
         return []

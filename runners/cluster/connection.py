@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 import secrets
 import signal
@@ -15,17 +16,18 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
 import psutil
 
-from runners.cluster import reaper
+from runners.cluster import machine, reaper
+from runners.cluster.machine import Node
 from runners.errors import UsageError
 
 # Left alone, each library starts one thread per core in every worker.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_AUTO_CONNECT": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+USUAL_PRIORITY = {"RAY_worker_niceness": "0"}  # at Ray's own 15, any other busy program starves the simulators
 LOCAL = {
     "address": "local",  # or it would join whatever cluster is running
     "_node_ip_address": "127.0.0.1",
@@ -66,19 +68,19 @@ def loopback_environment() -> Iterator[None]:
     }
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True),
-        patch.dict(os.environ, ONE_THREAD | dict(os.environ) | QUIET | settings),
+        patch.dict(os.environ, ONE_THREAD | dict(os.environ) | QUIET | USUAL_PRIORITY | settings),
     ):
         yield
 
 
 @contextmanager
-def connect(address: str | None, at_least_cpus: int | None = None) -> Iterator[dict[str, float]]:
-    """Yield the cluster's resources. A private Ray gets `at_least_cpus`, even on a machine with fewer."""
+def connect(address: str | None, at_least_cpus: int = 0) -> Iterator[list[Node]]:
+    """Yield the cluster's nodes. A private Ray gets `at_least_cpus`, even on a machine with fewer."""
     home, on_terminate = str(Path.home()), signal.getsignal(signal.SIGTERM)
     if (loaded := sys.modules.get("ray")) and loaded.is_initialized():  # by the script that called us
         if address is None:
             raise UsageError("this process has started Ray itself; pass cluster.address=auto to use it, or workers=0")
-        yield loaded.cluster_resources()
+        yield _cluster_nodes()
         return
     with ExitStack() as stack:
         if address is None:
@@ -91,12 +93,14 @@ def connect(address: str | None, at_least_cpus: int | None = None) -> Iterator[d
             stack.callback(ray.shutdown)
             if address is not None:
                 _join(address)
+                nodes = _cluster_nodes()
             else:
-                _start(at_least_cpus)
+                nodes = [machine.this_node()]  # Ray would count the whole machine
+                _start(nodes[0], at_least_cpus)
                 os.environ["HOME"] = home
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_terminate)  # Ray's own would exit without our cleaning up
-        yield ray.cluster_resources()
+        yield nodes
 
 
 def local_raylet() -> psutil.Process | None:
@@ -107,18 +111,19 @@ def local_raylet() -> psutil.Process | None:
     return next((found for found in psutil.process_iter(["cmdline"]) if flag in (found.info["cmdline"] or ())), None)
 
 
-def _start(cpus: int | None) -> None:
+def _start(node: Node, at_least_cpus: int) -> None:
     import ray
 
-    # `ray.init` cannot leave out the autoscaler, the usage server or the log relay, which take most of its time.
-    starts = "start_monitor", "start_api_server", "start_log_monitor"
-    unused: dict[str, Any] = dict.fromkeys(starts, lambda *_, **__: None)
-    with (
-        patch.multiple("ray._private.node.Node", create=True, **unused),
-        # If the caller imported Ray first, it has already read the variable that keeps it on loopback.
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-    ):
-        ray.init(num_cpus=cpus, **LOCAL)
+    # If the caller imported Ray first, it has already read the variable that keeps it on loopback.
+    with patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
+        ray.init(num_cpus=max(node.cpus, at_least_cpus), num_gpus=node.gpus, **LOCAL)
+
+
+def _cluster_nodes() -> list[Node]:
+    import ray
+
+    resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [Node(int(its.get("CPU", 0)), its.get("memory", math.inf), int(its.get("GPU", 0))) for its in resources]
 
 
 def _join(address: str) -> None:
@@ -127,7 +132,7 @@ def _join(address: str) -> None:
     try:
         if address == "local":
             raise ValueError("leave cluster.address out to run on this machine")
-        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+        ray.init(address, runtime_env={"env_vars": USUAL_PRIORITY}, log_to_driver=False, logging_level=logging.ERROR)
     except Exception as error:  # Ray's own kinds vary by version
         reason = " ".join(str(error).split())[:300]
         raise UsageError(f"cannot join the Ray cluster at {address}: {reason}") from None

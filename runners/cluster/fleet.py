@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,8 +13,10 @@ import psutil
 
 from runners.cluster import connection
 from runners.cluster.layout import gpus_per_worker, lay_out
+from runners.cluster.machine import Node
 from runners.cluster.pool import Pool, Work, retrying
 from runners.cluster.processes import InProcess, Process, RayProcess
+from runners.cluster.seats import Seats
 from runners.cluster.servers import PolicyServer
 from runners.config.specs import Sweep
 from runners.episode import worker
@@ -59,25 +61,25 @@ class Fleet:
             (await self.pool()).replace_idle()
         self._has_prepared = False
 
-    def connect(self) -> dict[str, float]:
-        """Start or join Ray until `close`, and return its resources."""
-        joining = connection.connect(self._options.cluster.address, self._options.workers or None)
-        resources = self._cleanup.enter_context(joining)
+    def connect(self) -> list[Node]:
+        """Start or join Ray until `close`, and return its nodes."""
+        joining = connection.connect(self._options.cluster.address, self._options.workers or 0)
+        nodes = self._cleanup.enter_context(joining)
         self._raylet = connection.local_raylet()
-        return resources
+        return nodes
 
     def spawn(self, cpus: float, gpus: float) -> Process:
         return RayProcess(cpus, gpus, self._home) if self._raylet or self._options.workers != 0 else InProcess()
 
-    async def renders(self, gpus: float) -> bool:
+    async def renders(self, gpus: int) -> bool:
         """Say whether any worker will. A policy that can only tell once it is built is built for that, on one task."""
-        if self._options.video != "none" or any(job.task.policy.cameras() for job in self._sweep.jobs):
+        if self._sweep.surely_renders:
             return True
         first = self._sweep.jobs[0].task.name
         unsure = [task.policy for task in self._sweep.by_task() if task.name == first and task.policy.cameras() is None]
         if not unsure:
             return False
-        process = self.spawn(0, min(gpus, gpus_per_worker(self._sweep, renders=True)))
+        process = self.spawn(0, min(gpus, gpus_per_worker(self._sweep, renders=True, has_gpus=gpus > 0)))
         try:
             for policy in unsure:
                 with suppress(Fault, *SETUP_ERRORS):  # its episodes will say what is wrong
@@ -92,11 +94,16 @@ class Fleet:
         self._cleanup.close()
 
     async def _start(self) -> Pool:
-        resources = {} if self._options.workers == 0 else self.connect()
-        renders = await self.renders(resources.get("GPU", 0))
-        layout = lay_out(self._sweep, resources, renders)
-        spawn = partial(self.spawn, 0, layout.gpus_per_server)
-        servers = [PolicyServer(spawn, self._options, self._warn) for _ in range(layout.servers)]
+        nodes = [] if self._options.workers == 0 else self.connect()
+        renders = await self.renders(sum(node.gpus for node in nodes))
+        layout = lay_out(self._sweep, nodes, renders)
+        spawn_worker: Callable[[], Process] = partial(self.spawn, 1, 0)
+        spawn_servers: list[Callable[[], Process]] = [partial(self.spawn, 0, 0)] * layout.servers
+        if layout.cards:
+            seats = self._cleanup.enter_context(closing(Seats(layout, self._home)))
+            spawn_worker = seats.spawn_worker if layout.gpus_per_worker else spawn_worker
+            spawn_servers = [seat.spawn for seat in seats.for_servers] or spawn_servers
+        servers = [PolicyServer(spawn, self._options, self._warn) for spawn in spawn_servers]
         for server in servers:
             self._cleanup.callback(server.close)
         reserved = await asyncio.gather(*(server.reserve() for server in servers), return_exceptions=True)
@@ -109,8 +116,7 @@ class Fleet:
         if servers and not self.servers:
             raise ClusterError("no policy server could start")
         shader = self._sweep.jobs[0].task.sim.shader if renders else None
-        spawn = partial(self.spawn, 1, layout.gpus_per_worker)
-        pool = Pool(spawn, layout.workers, self._options.limits, shader, self._warn)
+        pool = Pool(spawn_worker, layout.workers, self._options.limits, shader, self._warn)
         self._turns = asyncio.Semaphore(pool.size + 1)
         self._cleanup.callback(pool.close)
         return pool

@@ -80,11 +80,15 @@ class WorkerActor:
 
 
 class RayProcess:
-    def __init__(self, cpus: float, gpus: float, home: str | None) -> None:
+    def __init__(self, cpus: float, gpus: float, home: str | None, card: Any = None) -> None:
+        """`card` is the placement group to run in, if any."""
         import ray
+        from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-        self.memory_mb = 0.0
-        self._actor = ray.remote(WorkerActor).options(num_cpus=cpus, num_gpus=gpus).remote(home, gpus)
+        self.memory_mb, self.is_killed = 0.0, False
+        strategy = PlacementGroupSchedulingStrategy(card) if card else None
+        actor = ray.remote(WorkerActor).options(num_cpus=cpus, num_gpus=gpus, scheduling_strategy=strategy)
+        self._actor = actor.remote(home, gpus)
 
     async def call(self, seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
         from ray.exceptions import RayError
@@ -103,4 +107,5 @@ class RayProcess:
     def kill(self) -> None:
         import ray
 
+        self.is_killed = True
         ray.kill(self._actor)  # unlike `ray.cancel`, this ends a hang in native code

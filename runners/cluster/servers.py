@@ -39,7 +39,7 @@ class PolicyServer:
         return len(self._failed_starts) >= FAILED_STARTS
 
     async def reserve(self) -> Process:
-        """Wait for the GPU share, which simulators would otherwise take."""
+        """Start the actor beside which the server runs."""
         if self._process is None:
             self._process = self._spawn()
             await self._process.call(self._options.limits.start_seconds, _stop)

@@ -153,6 +153,11 @@ class Sweep:
     def setup(self) -> str:
         return self.jobs[0].task.setup
 
+    @property
+    def surely_renders(self) -> bool:
+        """A policy that names its cameras only once it is built may render too."""
+        return self.options.video != "none" or any(job.task.policy.cameras() for job in self.jobs)
+
     def by_task(self) -> dict[TaskSpec, list[JobSpec]]:
         tasks: dict[TaskSpec, list[JobSpec]] = {}
         for job in self.jobs:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import numbers
 from collections import deque
-from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 
 from envs.base import Environment
 from policies.base import Observation, Policy, PolicyError
@@ -15,18 +16,14 @@ MAX_HISTORY = 100
 class Frames:
     def __init__(self, env: Environment, policy: Policy, instruction: str) -> None:
         self._env, self._cameras, self._instruction = env, getattr(policy, "cameras", ()), instruction
-        self._length = getattr(policy, "history", 0)
-        if type(self._length) is not int:  # an attribute of the policy's own, such as a list of what it has seen
-            self._length = 0
-        if not 0 <= self._length <= MAX_HISTORY:
-            raise PolicyError(f"a policy's history must be from 0 to {MAX_HISTORY} steps, not {self._length}")
+        self._length = _history(policy)
         self._previous: deque[Observation] = deque(maxlen=self._length)
         self._now: Observation | None = None
 
     def with_history(self) -> Observation:
         self._now = self._observe()
         padded = [(self._previous or [self._now])[0]] * (self._length - len(self._previous)) + [*self._previous]
-        return deepcopy(replace(self._now, previous=tuple(padded))) if padded else self._now
+        return replace(self._now, previous=tuple(padded))
 
     def end_tick(self, ticks_to_query: int) -> None:
         if ticks_to_query < self._length:
@@ -36,3 +33,14 @@ class Frames:
     def _observe(self) -> Observation:
         seen = self._env.observe(self._cameras)
         return Observation(seen.state, self._instruction, seen.images, seen.objects)
+
+
+def _history(policy: Policy) -> int:
+    length: Any = getattr(policy, "history", 0)
+    if getattr(length, "ndim", None) == 0:  # NumPy's and Torch's scalars
+        length = length.item()
+    if isinstance(length, bool) or not isinstance(length, numbers.Real):  # its own, as a list of what it has seen is
+        return 0
+    if length not in range(MAX_HISTORY + 1):
+        raise PolicyError(f"a policy's history must be a whole number from 0 to {MAX_HISTORY}, not {length}")
+    return int(float(length))

@@ -74,6 +74,10 @@ def forget_installations() -> None:
     """Call it before each sweep: in a notebook, files may have changed since the last one."""
     _installation.cache_clear()
     _shared_by_tasks.cache_clear()
+    _curobo_revision.cache_clear()
+
+
+_curobo_revision = cache(Source.curobo_revision)
 
 
 @cache
@@ -84,7 +88,10 @@ def _installation(task: str, sim: SimSettings, generated: bool, cache_dir: Path,
     stand_ins = objects_revision(source.objects_of(task, MODELS)) if generated else None
     task_revision = combined(source.task_revision(task), TASKS.get(task), stand_ins)
     own = task_revision, source.prompts_revision(task, sim.instruction_type)
-    code = code_fingerprint(["envs.expert"]), code_fingerprint(EPISODE_CODE, alone=["runners.episode.play"])
+    expert = code_fingerprint(["envs.expert"])
+    if sim.expert == "curobo":
+        expert = combined(expert, _curobo_revision(source))
+    code = expert, code_fingerprint(EPISODE_CODE, alone=["runners.episode.play"])
     return Installation(task, sim, generated, cache_dir, Revisions(*shared, *own, *code))
 
 

@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,15 +15,21 @@ from envs.catalog import STEP_LIMITS
 from envs.disturbances.base import Disturbance, DisturbedEnvironment
 from envs.quiet import muted
 from envs.scenes import Scene
+from envs.settings import SimSettings
 from pace import ALOHA, Executor
 from pace.smoothness import smoothness
 from pace.timing import ControlLoop
+from policies.base import Policy
 from records import Episode
 from runners.config.specs import Extras, Stages
 from runners.episode import worker
+from runners.episode.asking import seed_stream
 from runners.episode.installation import Installation
-from runners.episode.rollout import roll_out, seed_stream
+from runners.episode.rollout import roll_out
 from runners.kinds.base import PolicyKind
+
+if TYPE_CHECKING:
+    from envs.adapter import RoboTwinEnv
 
 
 @dataclass(frozen=True)
@@ -43,8 +49,8 @@ class Result:
     episode: Episode
     chunks: bytes | None = None  # an .npz
     video: bytes | None = None
-    invalid: str = ""
-    """What was wrong, if the episode ended as `invalid_action`."""
+    misfit: str = ""
+    """How the episode's opening suggests that the policy is set up wrongly, if it does."""
 
 
 def play(request: Request) -> Result:
@@ -66,6 +72,18 @@ def differences(stored: Episode, again: Episode) -> str:
     return ", ".join(changes or [f"its {name} changed" for name in names])
 
 
+def begin(
+    sim: SimSettings, task: str, scene: Scene, repeat: int, policy: Policy, filming: bool = False
+) -> tuple[RoboTwinEnv, str, float]:
+    """Return the environment at the scene's start, its instruction, and the clock's time before the reset."""
+    with worker.loading():
+        env = worker.environment(sim, task, filming or bool(getattr(policy, "cameras", ())))
+    start = time.perf_counter()
+    with muted():
+        env.reset(scene.seed)
+    return env, env.describe(scene, repeat), start
+
+
 def _play(request: Request) -> Result:
     sim, task, scene, stages = request.installation.local_settings(), request.task, request.scene, request.stages
     built = {name: kind.build(sim) for name, kind in stages.by_name().items()}
@@ -76,11 +94,8 @@ def _play(request: Request) -> Result:
         filming = request.extras.video != "none"
         with worker.loading():
             policy = stack.enter_context(request.policy.open(task))
-            env = worker.environment(sim, task, filming or bool(getattr(policy, "cameras", ())))
-        start = time.perf_counter()
-        with muted():
-            env.reset(scene.seed)
-        instruction, video = env.describe(scene, request.repeat), None
+        env, instruction, start = begin(sim, task, scene, request.repeat, policy, filming)
+        video = None
         disturbed = DisturbedEnvironment(env, disturbance, seeds("disturbance"))
         run = partial(roll_out, disturbed, policy, executor, instruction, seeds, built.get("latency"))
         if filming:
@@ -111,7 +126,7 @@ def _play(request: Request) -> Result:
         events=disturbance.events,
     )
     chunks = _chunks_file(loop) if request.extras.saves_chunks(request.episode) else None
-    return Result(episode, chunks, video, rollout.invalid)
+    return Result(episode, chunks, video, rollout.misfit)
 
 
 def _chunks_file(loop: ControlLoop) -> bytes | None:

@@ -25,7 +25,7 @@ from runners.kinds.options import CalibrationOptions, Options
 from runners.progress import Progress
 
 Demonstration = tuple[np.ndarray, np.ndarray]  # (T, D) joint states and (T, F) object states
-Check = tuple[str, Callable[[], str]]
+PolicyCheck = tuple[str, Callable[[], str]]
 """A name, and a function that returns what it found or raises an error that says what to do."""
 Self = TypeVar("Self", bound="Kind")
 
@@ -123,7 +123,7 @@ class PolicyKind(Kind):
     tasks: ClassVar[Collection[str]] = STEP_LIMITS
     """Those that it can run."""
 
-    def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[Check]:
+    def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[PolicyCheck]:
         """Yield what can be checked without a worker."""
         yield from ()
 

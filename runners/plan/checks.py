@@ -1,18 +1,24 @@
-"""What can be checked without starting a worker. A sweep runs these first, and so does the doctor."""
+"""What can be checked without starting a worker. The sweep, its dry run and the doctor all go through this list."""
 
 from __future__ import annotations
 
+import importlib.util
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from envs.scenes import check_scene_file
+from runners.cluster import machine
+from runners.cluster.layout import lay_out, server_memory
 from runners.config.specs import Sweep
 from runners.episode.installation import Installation, forget_installations
-from runners.errors import UsageError
-from runners.kinds.base import Check
-from runners.plan.screening import listed_scenes
+from runners.errors import SETUP_ERRORS, UsageError
+from runners.kinds.policies.served import ServedKind
+from runners.plan.comparisons import pairings
+from runners.plan.screening import has_screened, listed_scenes
 
 NEEDS = {
     "samples": "several samples for one observation",
@@ -20,15 +26,42 @@ NEEDS = {
     "guidance": "guided denoising",
     "objects": "the use of object states in place of pictures",
 }
+CHECK_ERRORS = (UsageError, OSError, *SETUP_ERRORS)
 
 
-def all_checks(sweep: Sweep) -> list[Check]:
-    return [*simulator_checks(sweep), *policy_checks(sweep)]
+@dataclass(frozen=True)
+class Check:
+    part: Literal["command", "simulator", "policy", "machine"]
+    """What is at fault if it fails. Jobs can be planned and counted on a machine that could not run them."""
+    name: str
+    run: Callable[[], str]
+    """Returns what it found, or raises an error that says what to do."""
+
+    def problem(self) -> str:
+        try:
+            self.run()
+        except CHECK_ERRORS as error:
+            return str(error)
+        return ""
+
+
+def all_checks(sweep: Sweep) -> Iterator[Check]:
+    yield Check("command", "thresholds", partial(check_rules, sweep))
+    if sweep.options.until:
+        yield Check("command", "comparisons", lambda: f"{len(pairings(sweep))} to decide")
+    yield Check("simulator", "simulator and assets", partial(_simulator, sweep))
+    if any(job.task.scenes.file for job in sweep.jobs):
+        yield Check("simulator", "scene file", partial(_scene_files, sweep))
+    yield from _policy_checks(sweep)
+    if any(job.task.sim.expert == "curobo" and not job.task.scenes.file for job in sweep.jobs):
+        yield Check("machine", "cuRobo", partial(_curobo, sweep))
+    if sweep.options.cluster.address is None:  # a cluster's room is known only once it is joined
+        yield Check("machine", "room", lambda: describe_room(sweep, [machine.this_node()], sweep.surely_renders))
 
 
 def require_all(sweep: Sweep) -> None:
-    for _, check in all_checks(sweep):
-        check()
+    for check in all_checks(sweep):
+        check.run()
 
 
 def check_rules(sweep: Sweep) -> str:
@@ -40,20 +73,27 @@ def check_rules(sweep: Sweep) -> str:
     return "given, published or to be calibrated"
 
 
-def simulator_checks(sweep: Sweep) -> Iterator[Check]:
-    yield "simulator and assets", partial(_simulator, sweep)
-    if any(job.task.scenes.file for job in sweep.jobs):
-        yield "scene file", partial(_scene_files, sweep)
+def describe_room(sweep: Sweep, nodes: list[machine.Node], renders: bool) -> str:
+    layout, needs = lay_out(sweep, nodes, renders), server_memory(sweep)
+    found = f"{layout.workers} simulator(s) and {layout.servers} policy server(s), on {len(layout.cards)} GPU(s)"
+    if needs.host:
+        found += f"; each server needs {needs.host / 1e9:.1f} GB of memory"
+    if needs.gpu:
+        found += f", and {needs.gpu / 1e9:.1f} GB of its GPU"
+    return found
 
 
-def policy_checks(sweep: Sweep) -> Iterator[Check]:
-    tasks = defaultdict(list)
+def _policy_checks(sweep: Sweep) -> Iterator[Check]:
+    tasks, cache_dir = defaultdict(list), sweep.options.cache_dir
+    clustered = sweep.options.cluster.address is not None
     for task in sweep.by_task():
         tasks[task.policy].append(task.name)
     for policy, names in tasks.items():
-        yield from policy.checks(names, sweep.options.cache_dir, sweep.options.cluster.address is not None)
+        yield from (Check("policy", *named) for named in policy.checks(names, cache_dir, clustered))
+        if isinstance(policy, ServedKind) and policy.downloads and not clustered:  # there, each node checks its own
+            yield Check("machine", "disk", partial(policy.check_space, names, cache_dir))
     if any(stage.needs() for job in sweep.jobs for stage in job.stages.by_name().values()):
-        yield "what the policy can give", partial(_needs, sweep)
+        yield Check("policy", "what the policy can give", partial(_needs, sweep))
 
 
 def _needs(sweep: Sweep) -> str:
@@ -82,3 +122,16 @@ def _scene_files(sweep: Sweep) -> str:
             if (found := Installation.of(task, sweep.options.cache_dir)).revisions.source == "checkout":
                 check_scene_file(task.scenes.file, Path(found.sim.root), task.name, task.sim.task_config)
     return "lists enough scenes"
+
+
+def _curobo(sweep: Sweep) -> str:
+    if importlib.util.find_spec("curobo"):
+        return "installed"
+    for task, jobs in sweep.by_task().items():
+        screens = task.sim.expert == "curobo" and not task.scenes.file
+        if screens and not has_screened(task, max(job.episodes for job in jobs), sweep.options.cache_dir):
+            raise UsageError(
+                "RoboTwin's expert needs cuRobo (v0.7.8) to screen scenes: install it, "
+                "or pass scenes.file=expert_scenes.json, or robotwin.expert=cpu"
+            )
+    return "not needed, since the scenes are in the cache"

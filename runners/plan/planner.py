@@ -57,7 +57,7 @@ class Plan:
         self._screeners: dict[TaskSpec, Screener] = {}
         self._scenes: dict[TaskSpec, list[Scene]] = {}
         # A few tasks at a time, so that an interruption finds most of them done or not begun.
-        self._turns = asyncio.Semaphore(max(sweep.options.workers or os.cpu_count() or 1, 2))
+        self._turns = asyncio.Semaphore(max(sweep.options.workers or len(os.sched_getaffinity(0)), 2))
         self._same_as: dict[str | None, set[Path]] = defaultdict(set)
         for folder in self._folders.values():
             with suppress(records.RecordError, OSError):  # another job's damage is not this sweep's concern

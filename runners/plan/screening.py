@@ -22,6 +22,7 @@ from runners.episode.installation import Installation
 from runners.errors import UsageError
 from runners.kinds.base import Demonstration
 from runners.plan.cache import Cache, DamagedEntryError, read_list, write_list
+from runners.progress import Progress
 
 ATTEMPT_SECONDS = 900
 PACKING = 2  # raise it when `_pack` changes
@@ -60,7 +61,7 @@ class Screener:
         return _unpack(await self.cache.arrays(path, record))
 
     async def _scenes_of(self, evaluation_seed: int, count: int) -> list[Scene]:
-        path = self.cache.path("scenes", self.task.name, [self.installation.scene_identity(), evaluation_seed], ".json")
+        path = _scenes_path(self.cache, self.installation, evaluation_seed)
 
         def save() -> None:
             write_list(path, [{"seed": a.seed, "placeholders": a.placeholders, "skipped": a.skipped} for a in attempts])
@@ -121,6 +122,22 @@ class Screener:
             f"screening gave up after {in_a_row} skipped seeds in a row (scenes.max_skips); "
             f"it skipped {_reasons(attempts)} of {len(attempts)}{first_error}"
         )
+
+
+def has_screened(task: TaskSpec, episodes: int, cache_dir: Path) -> bool:
+    """Say whether the cache holds the scenes of that many episodes."""
+    try:
+        cache, installation = Cache(cache_dir, Progress(), read_only=True), Installation.of(task, cache_dir)
+        return all(
+            sum(not attempt["skipped"] for attempt in read_list(_scenes_path(cache, installation, seed))) >= count
+            for seed, count in enumerate(scenes_needed(episodes))
+        )
+    except (UsageError, SimulatorError, DamagedEntryError):
+        return False
+
+
+def _scenes_path(cache: Cache, installation: Installation, evaluation_seed: int) -> Path:
+    return cache.path("scenes", installation.task, [installation.scene_identity(), evaluation_seed], ".json")
 
 
 def listed_scenes(task: TaskSpec, episodes: int) -> list[Scene]:

@@ -27,11 +27,11 @@ class OpenJob:
         self.name = f"{self.job.task}, {self.job.rule}"
         self.running = self.failures_in_a_row = 0
         self.closed = asyncio.Event()
-        self.unstarted: list[Result] = []
-        """Episodes that ended before their first step. They are outcomes only if some other episode gets further."""
+        self.misfits: list[Result] = []
+        """Episodes that opened as a wrongly set up policy's do. They are outcomes only if another opens soundly."""
         self._writer = records.JobWriter(self.folder, self.job)
         self._check_scenes(self.folder, self._writer.scene_seeds)
-        self._has_moved = bool(self._writer.scene_seeds)
+        self._has_opened_soundly = bool(self._writer.scene_seeds)
         self._to_repeat: dict[int, records.Episode] = {}
         for twin in twins:
             self._adopt(twin)
@@ -54,10 +54,10 @@ class OpenJob:
                 raise NotRepeatedError(f"played again, it came out differently ({found}), so no file was saved")
             self._store_extras(result)
             return
-        self.unstarted.append(result)
-        self._has_moved |= result.episode.steps > 0
-        while self._has_moved and self.unstarted:
-            self.store(self.unstarted.pop())
+        self.misfits.append(result)
+        self._has_opened_soundly |= not result.misfit
+        while self._has_opened_soundly and self.misfits:
+            self.store(self.misfits.pop())
 
     def store(self, result: Result) -> None:
         self._store_extras(result)  # before the record, which is what says that the episode is done

@@ -11,6 +11,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from policies.actions import WANTED
 from runners.cluster.pool import Pool, Work, retrying
 from runners.cluster.servers import PolicyServer
 from runners.config.specs import Limits
@@ -103,6 +104,8 @@ class Scheduler:
         try:
             job.add(await retrying(attempt, self._limits.retries, lambda text: self._progress.warn(f"{what}: {text}")))
             job.failures_in_a_row = 0
+            if len(job.misfits) >= FAILURES_IN_A_ROW:
+                self._give_up(job, _set_up_wrongly(job))
         except CannotServeError as error:
             if self._pass_on(slot, job, episode, str(error)):
                 return
@@ -150,13 +153,15 @@ class Scheduler:
 
     def _settle(self, job: OpenJob) -> None:
         if not job.waiting and not job.running:
-            if job.unstarted:
-                reason = "every episode ended as invalid_action before its first step, so the policy is set up wrongly"
-                hint = "Actions are absolute joint targets in radians, with grippers from 0 to 1"
-                self._failures.append(Failure(job.name, f"{reason}: {job.unstarted[0].invalid}. {hint}."))
+            if job.misfits:
+                self._give_up(job, _set_up_wrongly(job))
             job.close()
         self._changed.set()
 
     async def _next_change(self) -> None:
         self._changed.clear()
         await self._changed.wait()
+
+
+def _set_up_wrongly(job: OpenJob) -> Failure:
+    return Failure(job.name, f"the policy is set up wrongly: {job.misfits[0].misfit}. {WANTED}")

@@ -62,3 +62,13 @@ def test_a_denoiser_that_fails_on_one_picture_is_a_fault(starter, denoiser, monk
     monkeypatch.setattr(adapter, "_picture", lambda _: os.write(2, b"[svulkan2] [error] OIDN Error: out of memory\n"))
     with pytest.raises(probe.DenoiserError, match="OIDN Error: out of memory"):
         env.observe(["head_camera"])
+
+
+@pytest.mark.parametrize("shader", ["rt", "default"])
+def test_a_folder_named_like_the_shader_is_not_taken_for_it(starter, denoiser, shader, tmp_path, monkeypatch):
+    denoiser[0] = "none"
+    (tmp_path / shader).mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert "llvmpipe" in probe.check_rendering(shader)
+    env = reset(replace(starter, shader=shader), "click_bell", 0, render=True)
+    assert env.observe(["head_camera"]).images["head_camera"].std() > 10

@@ -119,3 +119,12 @@ def test_the_expert_imports_nothing_that_only_episodes_use(simulator):
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "envs.building" in loaded
     assert not loaded & {"envs.adapter", "envs.stepping", "envs.retiming", "envs.patches.shortcuts", "envs.probe"}
+
+
+def test_curobo_inside_the_checkout_counts_only_as_the_expert(checkout):
+    source = Source("checkout", checkout, checkout)
+    before, expert = identities(source), source.curobo_revision()
+    (checkout / "envs/curobo/src/curobo").mkdir(parents=True)
+    (checkout / "envs/curobo/setup.py").write_text("import setuptools")
+    (checkout / "envs/curobo/src/curobo/planner.py").write_text("STEPS = 1")
+    assert (identities(source), source.curobo_revision() == expert) == (before, False)

@@ -24,6 +24,7 @@ def test_exact_stepping_is_upstreams_to_the_bit(request, robot, index, task):
 def test_retiming_is_toppras_to_the_bit_and_the_closed_form_is_close(simulator):
     from envs import retiming
 
+    assert retiming.can_call_solver()
     generator, close = np.random.default_rng(0), 0
     for scale in np.geomspace(1e-7, 2, 60):
         start = generator.uniform(-1, 1, 6)

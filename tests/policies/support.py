@@ -10,6 +10,8 @@ from policies.base import CAMERAS, Observation
 
 PATIENCE = 60
 """Seconds after which a test gives up on something that should happen at once."""
+REACHING = np.tile([0.1, 1.5, 1.0, -0.6, 0, 0.2, 0.5], 2)
+STILL = np.tile([0, 0, 0, 0, 0, 0, 0.5], 2)
 
 
 def observe(seed=0, instruction="click the bell"):
@@ -32,10 +34,19 @@ def lay_out_checkpoint(folder, weights=b"weights", reach=1.0):
     (folder / "params" / "d").mkdir(parents=True)
     (folder / "params" / "d" / "0").write_bytes(weights)
     (folder / "assets" / "robotwin").mkdir(parents=True)
-    stats = {"mean": [0] * 14, "std": [1] * 14, "q01": [-reach] * 14, "q99": [reach] * 14}
-    text = json.dumps({"norm_stats": {"state": stats, "actions": stats}})
-    (folder / "assets" / "robotwin" / "norm_stats.json").write_text(text)
+    (folder / "assets" / "robotwin" / "norm_stats.json").write_text(norm_stats(reach=reach))
     return folder
+
+
+def norm_stats(state=REACHING, actions=STILL, reach=0.5):
+    """openpi's file, for states and actions with these means."""
+
+    def around(mean):
+        radius = np.where(np.isin(range(14), [6, 13]), 0.5, reach)
+        found = {"mean": mean, "std": radius / 2, "q01": mean - radius, "q99": mean + radius}
+        return {name: values.tolist() for name, values in found.items()}
+
+    return json.dumps({"norm_stats": {"state": around(state), "actions": around(actions)}})
 
 
 def lay_out_lerobot(folder, weights=b"weights", inputs=None, actions=None, rename=None, relative=False, **config):

@@ -1,9 +1,13 @@
 import hashlib
 import json
+import os
 import shutil
 import socket
+import subprocess
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -12,12 +16,15 @@ import numpy as np
 import pytest
 from huggingface_hub import constants
 
+from policies import hub as downloads
 from policies.base import PolicyError
 from policies.hub import SPARE_BYTES
 from policies.lerobot import checkpoints as lerobot
 from policies.pi05.checkpoints import Checkpoints
 from policies.pi05.layout import Checkpoint
-from tests.policies.support import eventually, lay_out_checkpoint, lay_out_lerobot
+from runners.config.parsing import parse
+from runners.plan import checks
+from tests.policies.support import PATIENCE, REACHING, eventually, lay_out_checkpoint, lay_out_lerobot, norm_stats
 
 REPO = "lab/pi05"
 WEIGHT_BYTES = 300_000
@@ -57,7 +64,8 @@ class HubHandler(BaseHTTPRequestHandler):
             sibling = self.sibling(name, files[name])
             etag = sibling["lfs"]["sha256"] if "lfs" in sibling else sibling["blobId"]
             hub.downloads += [name] * (self.command == "GET")
-            self.reply(200, files[name], {"ETag": f'"{etag}"', "X-Repo-Commit": commit})
+            content = hub.in_transit(name, files[name]) if self.command == "GET" else files[name]
+            self.reply(200, content, {"ETag": f'"{etag}"', "X-Repo-Commit": commit})
         else:
             self.reply(404)
 
@@ -100,7 +108,8 @@ def loopback_only(look_up, host, *arguments, **options):
 def hub(release, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
         server.folder, server.downloads, server.failure = release, [], None
-        endpoint = f"http://127.0.0.1:{server.server_port}"
+        server.in_transit = lambda name, content: content
+        server.endpoint = endpoint = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(constants, "ENDPOINT", endpoint)
         # Downloads take their address from this template, which was filled in on import.
         monkeypatch.setattr(
@@ -150,12 +159,12 @@ def test_an_unknown_task_is_answered_with_the_known_ones(open_source):
 
 
 @pytest.mark.parametrize(("name", "reason"), [("params", "params/"), ("assets", "no norm stats")])
-def test_a_missing_file_is_found_before_any_download(open_source, release, hub, name, reason):
+def test_a_missing_file_is_found_before_any_weights_are_downloaded(open_source, release, hub, name, reason):
     shutil.rmtree(release / "place_shoe" / name)
     open_source().check(["click_bell"])
     with pytest.raises(PolicyError, match=reason):
         open_source().check(["click_bell", "place_shoe"])
-    assert hub.downloads == []
+    assert not any("params/" in name for name in hub.downloads)
 
 
 def test_digests_follow_content_and_not_location(open_source, release, hub, tmp_path):
@@ -164,7 +173,7 @@ def test_digests_follow_content_and_not_location(open_source, release, hub, tmp_
 
     copy = shutil.copytree(release, tmp_path / "copy", copy_function=shutil.copyfile)
     assert open_source(copy).describe("click_bell") == json.loads(json.dumps(bell))
-    (copy / "click_bell/assets/robotwin/norm_stats.json").write_text("{}")
+    (copy / "click_bell/assets/robotwin/norm_stats.json").write_text(norm_stats(reach=0.3))
     changed = open_source(copy).describe("click_bell")
     assert [key for key in bell if bell[key] != changed[key]] == ["norm_stats"]
     assert not any("params/d/" in name for name in hub.downloads)
@@ -196,11 +205,11 @@ def test_a_rerun_and_the_server_do_not_read_the_weights_again(release, tmp_path,
     assert large_reads == [release / "click_bell/params/d/0"]
 
 
-def test_a_download_is_never_read_to_be_hashed(hub, tmp_path, large_reads):
+def test_a_download_is_hashed_once(hub, tmp_path, large_reads):
     for _ in range(2):
         checkpoints = Checkpoints(REPO, tmp_path)
         assert Checkpoint(checkpoints.fetch("click_bell"), tmp_path).digests() == checkpoints.describe("click_bell")
-    assert large_reads == []
+    assert len(large_reads) == 1
 
 
 @pytest.mark.parametrize("new_commit", [False, True])
@@ -235,9 +244,9 @@ def test_only_what_is_still_to_download_must_fit(hub, tmp_path, monkeypatch):
     checkpoints, both = Checkpoints(REPO, tmp_path), ["click_bell", "place_shoe"]
     leave_free(monkeypatch, SPARE_BYTES + 1.5 * WEIGHT_BYTES)
     with pytest.raises(PolicyError, match="GB free"):
-        checkpoints.check(both)
+        checkpoints.check_space(both)
     checkpoints.fetch("click_bell")
-    checkpoints.check(both)
+    checkpoints.check_space(both)
 
     leave_free(monkeypatch, 0)
     checkpoints.fetch("click_bell")
@@ -271,3 +280,124 @@ def test_a_lerobot_checkpoint_is_the_same_from_the_hub_and_its_weights_come_last
     assert not any("model.safetensors" in name for name in hub.downloads)
     assert (remote.fetch(found) / "model.safetensors").read_bytes() == b"weights"
     assert len(hub.downloads) == 5
+
+
+def test_wrong_bytes_of_the_right_size_are_fetched_again_and_never_kept(hub, release, tmp_path):
+    name, right = "click_bell/params/d/0", (release / "click_bell/params/d/0").read_bytes()
+    hub.in_transit = lambda sent, content: content[::-1] if sent == name else content
+    with pytest.raises(ConnectionError, match="damaged twice"):
+        Checkpoints(REPO, tmp_path / "cache").fetch("click_bell")
+    assert not any(path.stat().st_size == WEIGHT_BYTES for path in (tmp_path / "cache").rglob("*"))
+    hub.in_transit = lambda sent, content: content[::-1] if hub.downloads.count(name) == 3 else content
+    assert (Checkpoints(REPO, tmp_path / "cache").fetch("click_bell") / "params/d/0").read_bytes() == right
+
+
+IN_MANY_THREADS = """
+import socket, sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from policies.pi05.checkpoints import Checkpoints
+from tests.policies.test_checkpoints import REPO, loopback_only
+
+socket.getaddrinfo = partial(loopback_only, socket.getaddrinfo)
+sys.setswitchinterval(1e-5)
+cache, method, *tasks = sys.argv[1:]
+with ThreadPoolExecutor(16) as threads:
+    print(len(list(threads.map(getattr(Checkpoints(REPO, cache), method), tasks))))
+"""
+
+
+def in_another_process(hub, *arguments):
+    settings = {"HF_ENDPOINT": hub.endpoint, "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
+    command = [sys.executable, "-c", IN_MANY_THREADS, *map(str, arguments)]
+    return subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.PIPE, text=True)
+
+
+def test_many_tasks_are_described_at_once(hub, release, tmp_path):
+    tasks = [f"task_{number}" for number in range(32)]
+    for number, task in enumerate(tasks):
+        lay_out_checkpoint(release / task, reach=1 + number / 100)
+    with in_another_process(hub, tmp_path / "cache", "describe", *tasks) as process:
+        try:
+            assert process.communicate(timeout=2 * PATIENCE)[0] == "32\n"
+        finally:
+            process.kill()
+
+
+def test_servers_that_fetch_one_task_at_once_download_it_once(hub, tmp_path):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda _: Checkpoints(REPO, tmp_path).fetch("click_bell"), range(4)))
+    assert len(hub.downloads) == len(set(hub.downloads))
+
+
+@pytest.fixture
+def stalling(hub):
+    """The Hub stops answering when asked for `click_bell`'s weights, until the test is over."""
+    over = threading.Event()
+    hub.in_transit = lambda name, content: (name == "click_bell/params/d/0" and over.wait(PATIENCE), content)[1]
+    yield hub
+    over.set()
+
+
+def test_a_download_that_stalls_ends_at_its_deadline(stalling, tmp_path, monkeypatch):
+    monkeypatch.setattr(downloads, "GRACE_SECONDS", 1)
+    with pytest.raises(ConnectionError, match="did not arrive in 1 s"):
+        Checkpoints(REPO, tmp_path).fetch("click_bell")
+
+
+def test_what_a_killed_download_left_is_removed_but_not_what_a_running_one_has(stalling, tmp_path):
+    def unfinished():
+        return set((tmp_path / "cache").rglob("*.incomplete"))
+
+    with in_another_process(stalling, tmp_path / "cache", "fetch", "click_bell") as process:
+        try:
+            assert eventually(lambda: "click_bell/params/d/0" in stalling.downloads and len(unfinished()) == 1)
+            Checkpoints(REPO, tmp_path / "cache").fetch("place_shoe")
+            assert len(unfinished()) == 1
+        finally:
+            process.kill()
+    Checkpoints(REPO, tmp_path / "cache").check_space(["place_shoe"])
+    assert unfinished() == set()
+
+
+def test_on_a_cluster_the_driver_needs_no_room_for_the_weights(hub, tmp_path, monkeypatch):
+    def problems(*options):
+        policy = "policy=pi05", f"policy.checkpoints={REPO}", f"policy.python={sys.executable}"
+        sweep = parse([*policy, "task=click_bell,place_shoe", f"cache_dir={tmp_path}", *options])
+        return [
+            found
+            for check in checks.all_checks(sweep)
+            if check.name in ("checkpoints", "disk") and (found := check.problem())
+        ]
+
+    leave_free(monkeypatch, SPARE_BYTES + WEIGHT_BYTES)
+    assert problems("cluster.address=auto") == []
+    assert "GB free" in problems()[0]
+
+
+def test_norm_stats_are_found_under_the_data_sets_name_unless_there_are_several(open_source, release):
+    before = open_source().describe("click_bell")
+    assets = release / "click_bell" / "assets"
+    (assets / "lab").mkdir()
+    (assets / "robotwin").rename(assets / "lab" / "my_repo")
+    open_source().check(["click_bell"])
+    assert open_source().describe("click_bell") == before == Checkpoint(open_source().fetch("click_bell")).digests()
+    shutil.copytree(assets / "lab" / "my_repo", assets / "trossen")
+    with pytest.raises(PolicyError, match=r"several norm stats .* to assets/robotwin/norm_stats\.json"):
+        open_source().check(["click_bell"])
+    shutil.copytree(assets / "lab" / "my_repo", assets / "robotwin")
+    open_source().check(["click_bell"])
+
+
+@pytest.mark.parametrize(
+    ("stats", "reason"),
+    [
+        ({"state": REACHING * np.tile([1, -1, -1, 1, 1, 1, 1], 2)}, "adapt_to_pi"),
+        ({"actions": REACHING}, "absolute joint targets, and policy=pi05 adds"),
+        ({"state": REACHING * 57}, "degrees"),
+    ],
+)
+def test_every_tasks_norm_stats_must_be_of_this_model_on_this_robot(open_source, release, stats, reason):
+    (release / "place_shoe/assets/robotwin/norm_stats.json").write_text(norm_stats(**stats))
+    with pytest.raises(PolicyError, match=f"place_shoe.*{reason}"):
+        open_source().check(["click_bell", "place_shoe"])

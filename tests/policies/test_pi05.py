@@ -1,5 +1,6 @@
 """Our server on real openpi code, with tiny random weights."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -81,8 +82,11 @@ def test_joints_are_offsets_from_the_querys_own_state_and_grippers_absolute(swap
     shutil.copy(tiny_checkpoints / "tokenizer.model", checkpoint)
     offsets = np.linspace(0.1, 0.5, 14)
     still = f'{{"mean": {[0] * 14}, "std": {[1] * 14}, "q01": {offsets.tolist()}, "q99": {offsets.tolist()}}}'
-    text = f'{{"norm_stats": {{"state": {still}, "actions": {still}}}}}'
-    (checkpoint / "assets/robotwin/norm_stats.json").write_text(text)  # every action decodes to `offsets`
+    stats = json.loads((checkpoint / "assets/robotwin/norm_stats.json").read_text())
+    stats["norm_stats"]["actions"] = json.loads(still)  # every action decodes to `offsets`
+    shutil.rmtree(checkpoint / "assets")
+    (checkpoint / "assets/lab/my_data").mkdir(parents=True)  # as RoboTwin's training names it
+    (checkpoint / "assets/lab/my_data/norm_stats.json").write_text(json.dumps(stats))
     swappable.load(checkpoint, "click_bell")
 
     with ThreadPoolExecutor(6) as pool:

@@ -18,8 +18,8 @@ from envs.scenes import Attempt
 from records import Episode
 from runners import sweep
 from runners.episode import worker
+from runners.episode.asking import seed_stream
 from runners.episode.play import Result
-from runners.episode.rollout import seed_stream
 from runners.kinds.policies import pi05
 from runners.schedule import driver
 from scripts.benchmarks.sweeps import unscreened_scenes
@@ -88,9 +88,9 @@ def main():
     worker.check_card, worker.try_seed = fake_sweep.check_card, fake_sweep.try_seed
     pi05.Pi05Kind = fake_sweep.BrokenDownload
     if "TEST_GPUS" in os.environ:
-        from runners.cluster import connection
+        from runners.cluster import machine
 
-        connection.LOCAL = connection.LOCAL | {"num_gpus": int(os.environ["TEST_GPUS"])}
+        machine.gpu_memories = lambda: [80 * 10**9] * int(os.environ["TEST_GPUS"])
     if "TEST_DISK_BYTES" in os.environ:
         opened = driver.OpenJob.store
 

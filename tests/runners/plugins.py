@@ -98,3 +98,42 @@ class Spoil:
 
     def apply(self, chunk, executed):
         return chunk * np.nan
+
+
+class Poses:
+    """Answers with each gripper's position and Euler angles, which also make 14 numbers."""
+
+    def predict(self, observation, seed):
+        chunk = np.tile([-0.3, -0.31, 0.94, 0, 0, 1.57, 1, 0.3, -0.31, 0.94, 0, 0, 1.57, 1], (50, 1))
+        chunk[:, 1] += np.linspace(0, 0.2, 50)
+        return chunk if not observation.state[2] else chunk * np.nan
+
+
+class Brisk:
+    """Reaches out in two steps, and needs its `reset` first."""
+
+    def reset(self, *, seed):
+        self.goal = np.tile([0, 1.8, 1.5, -0.5, 0, 0, 1], 2)
+
+    def predict(self, observation, seed):
+        shares = np.minimum(np.arange(1, 51) / 2, 1)[:, None]
+        chunk = observation.state + shares * (self.goal - observation.state)
+        return chunk if not observation.state[2] else chunk * np.nan
+
+
+class SometimesWild(Waver):
+    """Opens as `Poses` does in its first two episodes."""
+
+    episodes = 0
+
+    def reset(self):
+        self.episodes += 1
+
+    def predict(self, observation, seed):
+        return (Poses() if self.episodes <= 2 else super()).predict(observation, seed)
+
+
+class Named(Waver):
+    def __init__(self, name="default"):
+        super().__init__()
+        Path(f"built-{name}").touch()

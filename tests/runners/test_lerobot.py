@@ -9,8 +9,8 @@ import records
 from policies.base import PolicyError
 from runners.config.parsing import parse
 from runners.episode import worker
+from runners.episode.asking import seed_stream
 from runners.episode.installation import Installation
-from runners.episode.rollout import seed_stream
 from runners.errors import UsageError
 from runners.plan import checks
 from tests.policies.fixtures import run_tiny_lerobot

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,9 +7,11 @@ import pytest
 from envs.base import Snapshot
 from envs.catalog import STEP_LIMITS
 from pace import Executor, FixedHorizon
+from pace.samplers import Bid
 from pace.timing import Latency
 from policies.base import PolicyError
-from runners.episode.rollout import roll_out, seed_stream
+from runners.episode.asking import seed_stream
+from runners.episode.rollout import roll_out
 
 STILL = SimpleNamespace(cameras=("head_camera",), predict=lambda observation, seed: np.zeros((50, 14)))
 
@@ -103,3 +106,41 @@ def test_waiting_uses_up_no_steps_and_extra_samples_change_no_other_noise():
     (plain, first), (curious, second) = seeds_under(FixedHorizon(25)), seeds_under(Curious())
     assert (len(plain.actions), plain.waited, plain.samples, curious.samples) == (100, 15, 4, 16)
     assert (second[::4], len(set(second))) == (first, 16)
+
+
+def test_reset_is_given_the_seed_only_where_its_author_meant_that():
+    calls = []
+    resets = [
+        lambda seed: calls.append(seed),
+        lambda *, seed: calls.append(seed),
+        lambda env_ids=None, seed=None: calls.append(env_ids or seed),
+        lambda number: calls.append(number),
+        lambda env_ids=None: calls.append(env_ids),
+        lambda **options: calls.append(options or None),
+    ]
+    for reset in resets:
+        policy = SimpleNamespace(predict=STILL.predict, reset=reset)
+        roll_out(Hopeless(1), policy, Executor(FixedHorizon(5)), "", seed_stream("any", 0, 0))
+    assert calls == [seed_stream("any", 0, 0)("policy")] * 4 + [None] * 2
+
+
+@pytest.mark.parametrize(("history", "frames"), [(np.int64(3), 4), (3.0, 4), (np.array(3), 4), ([], 1), (2.5, None)])
+def test_a_history_of_any_kind_of_number_is_honoured_or_refused(history, frames):
+    policy = Remembering(history, 8)
+    with pytest.raises(PolicyError, match="whole number") if frames is None else nullcontext():
+        roll_out(Hopeless(20), policy, Executor(FixedHorizon(5)), "", seed_stream("any", 0, 0))
+        assert set(map(len, policy.seen)) == {frames}
+
+
+def test_each_call_of_a_policy_that_edits_its_observation_gets_its_own():
+    seen = []
+
+    def predict(observation, seed):
+        for step in *observation.previous, observation:
+            step.state[0] += 1
+            seen.append(step.state[0])
+        return np.zeros((50, 14))
+
+    policy = SimpleNamespace(predict=predict, history=2)
+    roll_out(Hopeless(20), policy, Executor(FixedHorizon(1), sampler=Bid()), "", seed_stream("any", 0, 0))
+    assert (len(seen), set(seen)) == (20 * 15 * 3, {1})

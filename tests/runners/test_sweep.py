@@ -109,7 +109,7 @@ def test_the_wrapper_executes_what_the_sweep_did(trained):
 
 def test_the_paper_setup_runs_on_the_real_robot_with_published_thresholds_and_says_how(place, real_assets):
     options = *WAVER, "setup=paper", f"robotwin.root={real_assets}", "episodes=1"
-    assert "robotwin.expert=cpu" in place.run(*options, status=1)
+    assert "robotwin.expert=cpu" in place.run(*options, status=2)
     place.run(*options, "robotwin.expert=cpu")
     job = records.read_job(place.folders()["click_bell", "pace"])
     expected = {"source": "runtime", "expert": "cpu", "stepping": "exact", "instruction_type": "unseen"}

@@ -18,7 +18,7 @@ from policies.lerobot.interface import OBJECTS, Interface, read_interface
 from policies.lerobot.layout import Checkpoint
 from policies.serving.launch import ServerProcess
 from runners.errors import UsageError
-from runners.kinds.base import Check, TaskContext
+from runners.kinds.base import PolicyCheck, TaskContext
 from runners.kinds.policies.served import ServedKind
 
 GPU_SHARE = 0.6
@@ -41,11 +41,10 @@ class LeRobotKind(ServedKind):
             return options
         return options | {"gpu_share": GPU_SHARE if _has_gpu() else 0, "share_is_guessed": True}
 
-    def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[Check]:
+    def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[PolicyCheck]:
         def files() -> str:
             found = {task: self._source(cache_dir).find(task) for task in tasks}
             _checked[self] = {task: self._interface(checkpoint, task) for task, checkpoint in found.items()}
-            self._source(cache_dir).check_space(found.values())
             types = ", ".join(sorted({interface.type for interface in _checked[self].values()}))
             return f"{types} for {len(tasks)} task(s), reading {', '.join(self.cameras()) or 'no camera'}"
 
@@ -56,6 +55,11 @@ class LeRobotKind(ServedKind):
 
         yield from (("checkpoints", files), ("the policy's device", device))
         yield "LeRobot's interpreter", partial(self.check_interpreter, "LeRobot", clustered)
+
+    def check_space(self, tasks: Sequence[str], cache_dir: Path) -> str:
+        source = self._source(cache_dir)
+        source.check_space([source.find(task) for task in tasks])
+        return "has room for the checkpoints"
 
     async def prepare(self, context: TaskContext) -> LeRobotKind:
         source = self._source(context.cache_dir)

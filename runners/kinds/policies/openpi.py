@@ -15,7 +15,7 @@ from pydantic import Field
 from policies.base import PolicyError
 from policies.openpi.client import OpenPiClient
 from policies.serving.wire import TOKEN_VARIABLE
-from runners.kinds.base import Check, PolicyKind, TaskContext
+from runners.kinds.base import PolicyCheck, PolicyKind, TaskContext
 from runners.kinds.options import Seconds
 
 
@@ -30,7 +30,7 @@ class OpenPiKind(PolicyKind):
     session: str | None = Field(default_factory=lambda: secrets.token_hex(6))
     """Stands for the weights of a server that names none. No other sweep has the same, so none adds to its jobs."""
 
-    def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[Check]:
+    def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[PolicyCheck]:
         def answers() -> str:
             seeded = {self._describe_server(task)["noise_seeded"] for task in tasks}
             return "answers; its noise is " + ("seeded" if all(seeded) else "not seeded, so reruns will differ")

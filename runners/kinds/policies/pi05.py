@@ -11,11 +11,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from policies.base import PolicyError
+from policies.pi05 import memory
 from policies.pi05.checkpoints import Checkpoints
 from policies.serve import MAX_BATCH_SIZE
 from policies.serving.launch import ServerProcess
+from policies.serving.memory import Memory
 from runners.errors import UsageError
-from runners.kinds.base import Check, TaskContext
+from runners.kinds.base import PolicyCheck, TaskContext
 from runners.kinds.options import Count
 from runners.kinds.policies.served import ServedKind
 
@@ -26,7 +28,7 @@ class Pi05Kind(ServedKind):
     batch_size: Annotated[Count, Field(le=MAX_BATCH_SIZE)]
     digests: dict[str, Any] = {}  # noqa: RUF012
 
-    def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[Check]:
+    def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[PolicyCheck]:
         def files() -> str:
             if self.checkpoints is None:
                 raise UsageError(
@@ -37,6 +39,17 @@ class Pi05Kind(ServedKind):
 
         yield "checkpoints", files
         yield "openpi's interpreter", partial(self.check_interpreter, "openpi", clustered)
+
+    def check_space(self, tasks: Sequence[str], cache_dir: Path) -> str:
+        _checkpoints(self.checkpoints, cache_dir).check_space(tasks)
+        return "has room for the checkpoints"
+
+    def memory(self, task: str, cache_dir: Path) -> Memory:
+        try:
+            stored_bytes = _checkpoints(self.checkpoints or "", cache_dir).stored_bytes(task)
+        except PolicyError:  # which the check of the checkpoints reports
+            return Memory()
+        return memory.needed(stored_bytes, on_gpu=self.gpu_share > 0)
 
     async def prepare(self, context: TaskContext) -> Pi05Kind:
         source = _checkpoints(self.checkpoints, context.cache_dir)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from policies.hub import is_hub_id
 from policies.openpi.client import OpenPiClient
 from policies.serving.launch import ServerProcess
+from policies.serving.memory import Memory
 from runners.errors import UsageError
 from runners.kinds.base import PolicyKind
 from runners.kinds.options import Count, Seconds, Share, absolute
@@ -44,6 +47,18 @@ class ServedKind(PolicyKind):
         if not clustered and shutil.which(self.python) is None:
             raise UsageError(f"policy.python={self.python} is not an executable")
         return self.python
+
+    @property
+    def downloads(self) -> bool:
+        return is_hub_id(self.checkpoints or "")
+
+    def check_space(self, tasks: Sequence[str], cache_dir: Path) -> str:
+        """Raise PolicyError unless this machine has room for the tasks' checkpoints."""
+        raise NotImplementedError
+
+    def memory(self, task: str, cache_dir: Path) -> Memory:
+        """Return what each of its servers needs."""
+        return Memory()
 
     def fetch(self, task: str, cache_dir: Path) -> Path:
         """On a server's node, return the folder of the checkpoint that `prepare` found."""

@@ -1,0 +1,81 @@
+"""The one way to call a policy, for an episode and for the doctor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from envs.base import Environment
+from pace import PlanError
+from pace.context import Draw, Prediction
+from pace.executor import reset_with_seed
+from pace.profiles import as_array
+from policies.actions import first_chunk_fault
+from policies.base import Observation, Policy, PolicyError, gives
+from records import digest
+from runners.episode.frames import Frames
+
+Seeds = Callable[[int | str], int]
+
+
+class NotFiniteError(Exception):
+    pass
+
+
+def seed_stream(task: str, scene_seed: int, repeat: int) -> Seeds:
+    """Return an episode's source of 32-bit seeds. It depends on no rule, worker or order."""
+    return lambda use: int(digest([task, scene_seed, repeat, use]), 16) % 2**32
+
+
+class Asker:
+    """A policy in one episode, in an environment that has just been reset."""
+
+    def __init__(self, env: Environment, policy: Policy, instruction: str, seeds: Seeds) -> None:
+        reset_with_seed(policy, seeds("policy"))
+        self.frames = Frames(env, policy, instruction)
+        self.queries = self.samples = 0
+        self.misfit = ""
+        """How the first chunk seemed not to be this robot's, if it did."""
+        self._policy, self._seeds = policy, seeds
+
+    def look(self) -> tuple[Observation, Draw]:
+        observation = self.frames.with_history()
+        self.queries += 1
+        return observation.copy(), partial(self._draw, observation, self.queries - 1)
+
+    def _draw(
+        self, observation: Observation, query: int, indices: Sequence[int], trace: bool, guidance: Any
+    ) -> list[Prediction]:
+        is_first, seeds = not self.samples, self._seeds
+        # Extra samples count up from a seed of their own, which spreads them over a server's batch.
+        noise = [(seeds(f"samples {query}") + index) % 2**32 if index else seeds(query) for index in indices]
+        self.samples += len(noise)
+        found = _predict(self._policy, observation, noise, trace, guidance)
+        if is_first:
+            self.misfit = first_chunk_fault(found[0].chunk, observation.state)
+        return found
+
+
+def _predict(policy: Any, observation: Observation, seeds: list[int], trace: bool, guidance: Any) -> list[Prediction]:
+    """Each call gets its own observation, since policies often convert it in place."""
+    asked = {"samples": len(seeds) > 1, "trace": trace, "guidance": guidance}
+    if lacking := {name for name, wanted in asked.items() if wanted} - set(gives(policy)):
+        raise PlanError(f"the rule or sampler asked for {lacking.pop()}, which is not in the policy's `gives`")
+    if any(asked.values()) and hasattr(policy, "sample") and hasattr(policy, "gives"):
+        reply: Mapping[str, Any] = policy.sample(observation.copy(), seeds, trace, guidance)
+        if len(reply["actions"]) != len(seeds) or (trace and len(reply.get("trace", ())) != len(seeds)):
+            raise PolicyError(
+                f"the policy's sample() must return a chunk, and any trace, for each of {len(seeds)} seeds"
+            )
+        chunks = list(map(as_array, reply["actions"]))
+    else:  # each is copied at once, in case the policy writes them all into one buffer
+        chunks = [as_array(policy.predict(observation.copy(), seed)) for seed in seeds]
+    for chunk in chunks:
+        if chunk.shape[1:] != observation.state.shape or not len(chunk):
+            raise PolicyError(f"the policy returned shape {chunk.shape}; a chunk is (steps, {len(observation.state)})")
+        if not np.isfinite(chunk).all():  # wherever the value lies, so that all rules fare alike
+            raise NotFiniteError(f"the chunk holds {chunk[~np.isfinite(chunk)][0]}")
+    return [Prediction(chunk, as_array(reply["trace"][row]) if trace else None) for row, chunk in enumerate(chunks)]
