@@ -12,10 +12,11 @@ EPISODES = "task,setting,method,episode_index,episode_seed,success\n" + "".join(
 )
 
 
-def write_result(root, rate, name="_result.txt", videos=(), policy="mine"):
-    folder = root / "eval_result/click_bell" / policy / "demo_clean/ckpt/2026-01-01 00:00:00"
+def write_result(root, rate, name="_result.txt", videos=(), policy="mine", task="click_bell", checkpoint="ckpt", day=1):
+    time = f"2026-01-0{day} 00:00:00"
+    folder = root / "eval_result" / task / policy / "demo_clean" / checkpoint / time
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / name).write_text(f"Timestamp: 2026-01-01 00:00:00\n\nInstruction Type: unseen\n\n{rate}")
+    (folder / name).write_text(f"Timestamp: {time}\n\nInstruction Type: unseen\n\n{rate}")
     for index in videos:
         (folder / f"episode{index}.mp4").touch()
     return folder
@@ -48,6 +49,64 @@ def test_a_forks_result_files_are_read_apart_or_listed_as_left_out(tmp_path):
     assert sorted(tables(results)["success"]["successes"]) == [20, 40, 90]
     assert len(results.groups) == 3
     assert any(note.startswith("Left out") and "_result_notes.txt" in note for note in results.notes)
+
+
+@pytest.mark.parametrize("second_day", [1, 2])
+def test_two_trees_of_one_task_are_kept_apart(tmp_path, second_day):
+    write_result(tmp_path / "h5", 0.2)
+    write_result(tmp_path / "h50", 0.8, day=second_day)
+    for results in load(tmp_path / "h5", tmp_path / "h50"), load(tmp_path):
+        assert [group.differs for group in results.groups] == ["folder=h5", "folder=h50"]
+        assert list(tables(results)["success"]["success"]) == pytest.approx([20, 80])
+
+
+def test_whatever_is_joined_is_named_in_a_note(tmp_path):
+    write_result(tmp_path / "first", 0.2)
+    write_result(tmp_path / "first", 0.4, day=2)
+    write_result(tmp_path / "second", 0.8, task="place_shoe")
+    results = load(tmp_path)
+    assert len(results.groups) == 1
+    assert "first and second share no task" in " ".join(results.notes)
+    assert "count as repeats, on click_bell" in " ".join(results.notes)
+
+
+@pytest.mark.parametrize(
+    ("top", "checkpoint"),
+    [
+        ("eval_result", "run/{step}"),
+        ("eval_result", "{task}/{step}"),
+        ("eval_result", "lift_pot/a/b/c/{step}"),
+        ("renamed", "a/b/c/{step}"),
+    ],
+)
+def test_a_checkpoint_may_lie_in_several_folders(tmp_path, checkpoint, top):
+    root = tmp_path / "open_laptop"
+    for step, gain in (20000, 0), (30000, 0.1):
+        for day, (task, rate) in enumerate({"place_shoe": 0.3, "click_bell": 0.5}.items(), 1):
+            write_result(root, rate + gain, task=task, checkpoint=checkpoint.format(task=task, step=step), day=day)
+    (root / "eval_result").rename(root / top)
+    results = load(tmp_path)
+    assert all("policy mine " in group.caption for group in results.groups)
+    mains = [tables(results)[f"{group.name}/main"].set_index("task")["success"] for group in results.groups]
+    assert [list(main.index) for main in mains] == [["click_bell", "place_shoe", "mean"]] * 2
+    assert [main["mean"] for main in mains] == pytest.approx([40, 50])
+
+
+def test_a_result_of_batch_mode_is_read_and_a_forks_own_line_keeps_results_apart(tmp_path):
+    write_result(tmp_path, "Batch Workers: 4\nSkipped Seeds: 3\n0.35", videos=range(20))
+    write_result(tmp_path, "Batch Workers: 2\nSkipped Seeds: 0\n0.5", task="place_shoe")
+    results = load(tmp_path)
+    row = tables(results)["success"].round(1).iloc[0]
+    assert (len(results.groups), row.success, row.ci_low, row.ci_high) == (1, 35.0, 18.1, 56.7)
+    write_result(tmp_path, "Horizon: 5\n0.9", day=2)
+    assert load(tmp_path).groups[1].differs == "result.Horizon=5"
+
+
+@pytest.mark.parametrize("ending", ["", "0.2\n0.4", "Horizon: 5\nHorizon: 6\n0.2"])
+def test_a_result_without_one_rate_is_refused(tmp_path, ending):
+    write_result(tmp_path, ending)
+    with pytest.raises(InputError, match="a success fraction"):
+        load(tmp_path)
 
 
 @pytest.mark.parametrize(("config", "policy"), [(None, "not recorded"), ("pi0_fast_{}", "pi0_fast")])
