@@ -39,6 +39,11 @@ scenes:
 calibration:
   demos: null        # demonstrations: a folder for each task, or a single task's own
   file: null         # written by `python -m pace calibrate --out`
+  key: null          # this and the rest say how to read demos, as the options of `python -m pace calibrate` do
+  arms: null
+  task: null
+  allow_jumps: false
+  all_folders: false
 
 limits:
   retries: 3

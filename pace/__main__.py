@@ -14,9 +14,10 @@ from typing import Any
 
 from pace import Calibration, FixedHorizon, Pace, Rule, calibrate
 from pace.calibration import check_calibration_path
-from pace.demonstrations import find_files, read_demonstrations
+from pace.demonstrations import Request, choose, read_choice
+from pace.demonstrations.data_sets import suffix_of
 from pace.extras import missing
-from pace.profiles import Profiler, format_arms
+from pace.profiles import Profiler, format_arms, parse_arms
 from pace.replay import CAVEAT, Decision, replay, summarise
 from pace.robots import ROBOTS, Robot
 
@@ -57,9 +58,10 @@ def _calibrate(arguments: argparse.Namespace) -> str:
         from pace.plots import check_plot_path, plot_scores  # Matplotlib is slow to import
 
         check_plot_path(plot)
-    demonstrations = read_demonstrations(
-        arguments.path, arguments.key, profile["arms"], task=arguments.task, allow_jumps=arguments.allow_jumps
-    )
+    arms = None if profile["arms"] is None else parse_arms(profile["arms"])
+    request = Request(arguments.key, arms, arguments.task, arguments.allow_jumps, arguments.all_folders)
+    choice = choose(arguments.path, request)
+    demonstrations = read_choice(choice, request)
     if arguments.robot == "franka" and not arguments.arms:
         demonstrations = map(_one_franka, demonstrations)
     found = calibrate(demonstrations, percentile=arguments.percentile, **profile)
@@ -69,11 +71,10 @@ def _calibrate(arguments: argparse.Namespace) -> str:
         plot_scores(found, plot)
     if arguments.json:
         return json.dumps({name: value for name, value in asdict(found).items() if name != "scores"})
-    files, arms = find_files(arguments.path), format_arms(found.arms)
     return (
         f"threshold {found.threshold:.6g} from {found.segments} segments of {found.demonstrations} demonstrations\n"
-        f"({len(files)} {'/'.join(sorted({file.suffix.lower() for file in files}))} file(s), "
-        f"arms {arms}, {found.fps:g} Hz, percentile {found.percentile:g})"
+        f"({len(choice.files)} {'/'.join(sorted(set(map(suffix_of, choice.files))))} file(s), "
+        f"arms {format_arms(found.arms)}, {found.fps:g} Hz, percentile {found.percentile:g})"
     )
 
 
@@ -152,6 +153,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command.add_argument
     add("--key", help="the data set, column or array that holds the joints (default: the joint states)")
     add("--task", help="in data of several tasks, the name or index of one; `all` pools them")
+    add("--all-folders", action="store_true", help="pool several folders that are parts of one task's data set")
     add("--allow-jumps", action="store_true", help="accept a jump that looks like two episodes joined")
     add("--percentile", type=float, default=5.0, help="of the scores (default: 5)")
     add("--out", type=Path, metavar="FILE.json", help="write a calibration for the sweep and the wrapper")

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from pace.demonstrations.request import Request
 from pace.demonstrations.table import EPISODE, Table, check_size, is_label, no_key, plain
 
 SIDES = ("left", "right")
@@ -26,10 +27,11 @@ NPZ_KEYS = (*HDF5_KEYS[:2], "observation.state", "qpos", "joints", "state", "sta
 ENDS = ("episode_ends", "meta/episode_ends", "ends")  # Diffusion Policy's, and the sweep's own cache
 
 
-def read_hdf5(path: Path, key: str | None) -> Iterator[Table]:
+def read_hdf5(path: Path, request: Request) -> Iterator[Table]:
     """A `key` may join several data sets side by side, with commas. It holds for every group like `data/demo_0`."""
     import h5py
 
+    key = request.key
     with h5py.File(path, "r") as file:
         root = file["data"] if isinstance(file.get("data"), h5py.Group) else file
         numbered = [root[name] for name in root if _is_numbered_episode(name)]
@@ -40,7 +42,7 @@ def read_hdf5(path: Path, key: str | None) -> Iterator[Table]:
             if any(all(isinstance(group.get(name), h5py.Dataset) for name in names) for group in groups):
                 break
         else:
-            raise no_key(key or " or ".join(HDF5_KEYS[:2]), _matrices(groups[0]))
+            raise no_key(key or " or ".join(HDF5_KEYS[:2]), _matrices(groups[0]), request)
         parts = [[group.get(name) for name in names] for group in groups]
         for group, own in zip(groups, parts, strict=True):
             if any(getattr(part, "ndim", 0) not in (1, 2) or part.dtype.kind not in "iuf" for part in own):
@@ -81,14 +83,15 @@ def _robosuite_task(attributes: Any) -> str:
     return str(json.loads(attributes.get("env_args", "{}")).get("env_name", ""))
 
 
-def read_numpy(path: Path, key: str | None) -> Iterator[Table]:
+def read_numpy(path: Path, request: Request) -> Iterator[Table]:
     """An array is (T, D) frames or (N, T, D) episodes. An .npz may number its episodes: `arr_0`, `arr_1`."""
+    key = request.key
     try:
         stored = np.load(path, mmap_mode="r", allow_pickle=False)
     except ValueError:  # NumPy's own message suggests unpickling it
         raise ValueError("it is truncated, or not NumPy's format, or holds Python objects") from None
     if isinstance(stored, np.ndarray):
-        yield _table(stored, [], stored.__getitem__)
+        yield table_of(stored, [], stored.__getitem__)
         return
     with stored:
         beside = [name for name in stored.files if name != key and (name in ENDS or is_label(name))]
@@ -97,13 +100,14 @@ def read_numpy(path: Path, key: str | None) -> Iterator[Table]:
         if not names and not key and len({re.sub(r"\d+$", "", name) for name in others}) == 1:
             names = others
         if not names:
-            raise no_key(key or "array that is plainly the joints", stored.files)
+            raise no_key(key or "array that is plainly the joints", others, request)
         check_size(sum(stored.zip.getinfo(f"{name}.npy").file_size for name in {*names, *beside}) // 8)
         for name in names:
-            yield _table(stored[name], beside, stored.__getitem__)
+            yield table_of(stored[name], beside, stored.__getitem__)
 
 
-def _table(array: np.ndarray, beside: list[str], read: Callable[[str], np.ndarray]) -> Table:
+def table_of(array: np.ndarray, beside: list[str], read: Callable[[str], np.ndarray]) -> Table:
+    """Return the joints in `array`, with the labels that `read` gives for the names in `beside`."""
     check_size(array.size)
     if array.ndim != 3:
         return Table(array, labels=_labels(beside, read, len(array) if array.ndim else 0))

@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pace.demonstrations.request import Request
 from pace.demonstrations.table import Table, check_size, is_label, no_key
 
 STATE = "observation.state"
 
 
-def read_parquet(path: Path, key: str | None) -> Iterator[Table]:
+def read_parquet(path: Path, request: Request) -> Iterator[Table]:
     import pyarrow as pa
     import pyarrow.parquet
 
-    key = key or STATE
+    key = request.key or STATE
     with pyarrow.parquet.ParquetFile(path) as file:
         kinds = {field.name: field.type for field in file.schema_arrow}
         numeric = pa.types.is_floating, pa.types.is_integer
@@ -26,7 +27,7 @@ def read_parquet(path: Path, key: str | None) -> Iterator[Table]:
             if pa.types.is_nested(kind) and any(test(getattr(kind, "value_type", kind)) for test in numeric)
         ]
         if key not in lists:
-            raise no_key(key, lists)
+            raise no_key(key, lists, request)
         labels = [name for name, kind in kinds.items() if is_label(name) and not pa.types.is_nested(kind)]
         check_size(max(_count_values(file.metadata, key, list(kinds)), file.metadata.num_rows * 8))
     with pyarrow.parquet.ParquetFile(path, read_dictionary=labels) as file:  # a task's text is then held only once

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pace.demonstrations.request import Request
+
 MAX_VALUES = 50_000_000  # in one file: 20 hours of 14 joints at 50 Hz
 
 _SUFFIX = r"( ?(index|idx|id|number|num|no|nr|name))?"
@@ -98,5 +100,7 @@ def check_size(values: int) -> None:
         )
 
 
-def no_key(wanted: str, names: list[str]) -> ValueError:
-    return ValueError(f"it has no {wanted}; choose with --key from: {', '.join(names[:40]) or 'nothing'}")
+def no_key(wanted: str, names: list[str], request: Request) -> ValueError:
+    if not names:
+        return ValueError(f"it has no {wanted}, and nothing else that could be joints")
+    return ValueError(f"it has no {wanted}; choose with {request.spell('key')} from: {', '.join(names[:40])}")

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from pace.demonstrations.columns import is_bookkeeping, legend
+from pace.demonstrations.request import Request
 from pace.demonstrations.table import CLOCK, EPISODE, TASK, Table, plain
 
 MAX_BYTES = 200_000_000
@@ -19,8 +20,8 @@ SAMPLE_LINES = 50
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def read_csv(path: Path, key: str | None) -> Iterator[Table]:
-    """A header, and a title above it, are optional. `key` keeps the columns whose names start with it."""
+def read_csv(path: Path, request: Request) -> Iterator[Table]:
+    """A header, and a title above it, are optional. A key keeps the columns whose names start with it."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_BYTES // 10**6} MB; split it by episode")
     try:
@@ -30,7 +31,7 @@ def read_csv(path: Path, key: str | None) -> Iterator[Table]:
             table = _parse(csv.reader(file, delimiter=_delimiter(sample), skipinitialspace=True))
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text; save it as 'CSV UTF-8'") from None
-    if key:
+    if key := request.key:
         kept = [column for column, name in enumerate(table.names) if name.startswith(key.lower())]
         if not kept:
             raise ValueError(f"no column's name starts with {key!r}{legend(table.names)}")

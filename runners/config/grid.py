@@ -71,19 +71,23 @@ def _runs(experiment: str, typed: Axes, sources: Sources) -> list[Axes]:
 class _Grid:
     def __init__(self, sources: Sources) -> None:
         self._sources, self._known = sources, set(GROUPS)
+        self._unused: list[tuple[str, str]] = []
         self.compose = cache(self._compose)
 
     def points(self, axes: Axes) -> Iterator[Point]:
         """An option goes to the points that have it, so `rule=fixed,pace rule.horizon=5,25` makes three jobs."""
+        used = set(GROUPS)
         for groups in _product(axes, [key for key in axes if key in (*GROUPS, FOLLOWS) and key != "task"]):
             config = self.compose(groups)
             options = set(_leaves(config, ""))
             options |= {key for key in axes if axes[key].is_added and f"{key.partition('.')[0]}._ignore_" in options}
-            self._known |= options | ({FOLLOWS} if "follows" in config["rule"] else set())
+            used |= options | ({FOLLOWS} if "follows" in config["rule"] else set())
             yield from (groups + rest for rest in _product(axes, [key for key in axes if key in options - {FOLLOWS}]))
+        self._known |= used
+        self._unused += [(key, axis.line) for key, axis in axes.items() if axis.line and key not in used]
 
     def check_options(self, keys: set[str]) -> None:
-        """Refuse an option that no point has."""
+        """Refuse an option that no point has, or that stands in an experiment's line and no point of that line has."""
         for key in sorted(keys - self._known):
             group, _, name = key.partition(".")
             if group in GROUPS:
@@ -94,6 +98,12 @@ class _Grid:
                 if f"{group}._ignore_" in self._known:
                     raise UsageError(f"write +{key}=... to pass an option to your own class")
             raise unknown("option", key, self._known)
+        if self._unused:
+            key, line = self._unused[0]
+            raise UsageError(
+                f"{key} applies to no job of the line {line!r}; each line is a sweep of its own, "
+                f"so move {key} to the line whose {key.partition('.')[0]} has it"
+            )
 
     def _compose(self, point: Point) -> dict[str, Any]:
         """A rule that `follows` another holds that rule's config, and passes its options on to it."""

@@ -69,9 +69,10 @@ class Sources:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a file as Hydra does. Unlike in plain YAML, `1e-3` is a number and a key given twice is an error."""
     try:
-        content = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
+        content: Any = OmegaConf.to_container(OmegaConf.load(path))
+    except (OSError, UnicodeError, yaml.YAMLError, OmegaConfBaseException) as error:
         raise UsageError(f"cannot read {path}: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise UsageError(f"{path} must hold a mapping of options; see docs/sweeps.md")

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pace import calibrate
-from pace.demonstrations import find_tasks, read_demonstrations, table
+from pace.demonstrations import read_demonstrations, table
 from tests.pace.motions import reaching
 
 EPISODES = [reaching(seed) for seed in range(12)]
@@ -101,7 +101,6 @@ def two_tasks(folder, kind):
 @pytest.mark.parametrize("kind", ["lerobot v2.1", "lerobot v3", "sheet", "libero"])
 def test_tasks_are_pooled_only_on_request(run, tmp_path, kind):
     two_tasks(tmp_path, kind)
-    assert sorted(map(str.lower, find_tasks(tmp_path))) == ["click bell", "place shoe"]
     for task in [], ["--task", "stack_bowls"]:
         assert re.search("--task from .*click bell", run("calibrate", tmp_path, *task))
     assert_reads(EPISODES[:2], tmp_path, task="place_shoe")

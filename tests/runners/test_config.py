@@ -19,7 +19,6 @@ from runners.errors import UsageError
 from runners.kinds.options import CalibrationOptions
 from runners.kinds.policies.pi05 import Pi05Kind
 from runners.kinds.rules.pace import PaceRule
-from runners.kinds.rules.task_data import demonstrations_folder
 from runners.plan import checks
 from runners.sweep import main
 from tests.pace.motions import wandering
@@ -85,6 +84,10 @@ def test_a_path_is_taken_as_typed(path):
         ("rule.space=task", "cartesian, joint"),
         ("episodes=many", "whole number"),
         ("episodes=0", "at least 1"),
+        ("episodes=range(100,120) dry_run=true", "episodes is one number"),
+        ("episodes=10,20 dry_run=true", "episodes is one number"),
+        ("calibration.demos=. calibration.arms=0:7", "six joint columns"),
+        ("calibration.key=action", "goes with calibration.demos"),
         ("workers=1,2", "cannot vary"),
         ("place_shoe", "NAME=VALUE"),
         ("rule=fixed rule.horizon=range(1,100000000)", "limit"),
@@ -145,43 +148,6 @@ def test_rows_with_one_label_show_what_varies():
     half = "rule=custom", "rule._target_=tests.runners.plugins.Half", "+rule.share=0.2,0.4"
     assert [*row_labels(parse(half).jobs).values()] == ["Half (rule.share=0.2)", "Half (rule.share=0.4)"]
     assert [*row_labels(parse(["policy.seed=0,1"]).jobs).values()] == ["pace (policy.seed=0)", "pace (policy.seed=1)"]
-
-
-@pytest.fixture
-def robotwin_data(tmp_path):
-    """Demonstrations as RoboTwin's scripts lay them out."""
-    for task in "click_bell", "place_shoe":
-        for setting in "demo_clean", "demo_randomized":
-            (tmp_path / "data" / task / setting / "data").mkdir(parents=True)
-            (tmp_path / "policy/pi05/processed_data" / f"{task}-{setting}-50" / "episode_0").mkdir(parents=True)
-    return tmp_path
-
-
-@pytest.mark.parametrize(
-    ("given", "found"),
-    [
-        ("data", "data/click_bell/demo_clean"),
-        ("data/click_bell", "data/click_bell/demo_clean"),
-        ("data/click_bell/demo_randomized", "data/click_bell/demo_randomized"),
-        ("policy", "policy/pi05/processed_data/click_bell-demo_clean-50"),
-        ("policy/pi05/processed_data", "policy/pi05/processed_data/click_bell-demo_clean-50"),
-    ],
-)
-def test_robotwins_folders_give_one_task_and_setting(robotwin_data, given, found):
-    assert demonstrations_folder(robotwin_data / given, "click_bell", "demo_clean") == robotwin_data / found
-
-
-@pytest.mark.parametrize(
-    ("given", "setting", "reason"),
-    [
-        (".", "demo_clean", "several"),
-        ("data", "mine", "no folder"),
-        ("data/place_shoe/demo_clean", "", "only of place"),
-    ],
-)
-def test_robotwins_folders_are_never_pooled(robotwin_data, given, setting, reason):
-    with pytest.raises(UsageError, match=reason):
-        demonstrations_folder(robotwin_data / given, "click_bell", setting)
 
 
 def test_a_data_set_of_several_tasks_gives_each_its_own_threshold_and_degrees_are_refused(tmp_path):

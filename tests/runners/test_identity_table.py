@@ -67,6 +67,9 @@ TABLE = [
     ("config", "pace", "calibration.demos=other_demos", NEW),
     ("config", "fixed", "calibration.demos=demos", SAME),
     ("config", "file", "calibration.file=1.json", NEW),
+    ("config", "pace calibration.demos=both.npz", "calibration.key=action", NEW),
+    ("config", "pace", "calibration.arms=1:7,8:14", NEW),
+    *(("config", "pace", f"calibration.{x}", SAME) for x in ("task=all", "allow_jumps=true", "all_folders=true")),
     *(
         ("config", "fixed", f"limits.{name}=77", SAME)
         for name in ("retries", "episode_seconds", "start_seconds", "check_seconds", "leak_mb", "calls_per_worker")
@@ -195,6 +198,7 @@ def inputs(simulator, tmp_path_factory):
         (folder / name).mkdir()
         np.save(folder / name / "0.npy", wandering(seed, 200))
         calibrate([wandering(seed, 200)]).save(folder / f"{seed}.json")
+    np.savez(folder / "both.npz", state=wandering(0, 200), action=wandering(1, 200))
     camera = {"observation.images.cam_high": [3, 240, 320]}
     for name, weights in ("weights", b"one"), ("same_weights", b"one"), ("other_weights", b"two"):
         lay_out_checkpoint(folder / name, weights)
