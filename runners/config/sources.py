@@ -63,8 +63,9 @@ class Sources:
         plain: Any = OmegaConf.to_container(config, resolve=True)
         for group in CLASS_GROUPS:
             if _names_a_users_class(plain[group]):
-                name = None if values.get(group, "custom") == "custom" else values[group]
-                plain[group] = {"_ignore_": []} | plain[group] | {"name": plain[group].get("name") or name}
+                plain[group] = {"_ignore_": [], "name": None} | plain[group]
+                if values.get(group, "custom") != "custom":
+                    plain[group]["_label_"] = values[group]
         return plain
 
 

@@ -53,7 +53,9 @@ class UserClass(Kind):
     def of(cls: type[Self], group: str, target: str, config: dict[str, Any], task: str) -> Self:
         """Import the class and try its options, or raise ValueError or TypeError."""
         options, module = dict(config), target.partition(":")[0]
-        name, ignored = options.pop("name") or target.replace(":", ".").rpartition(".")[2], options.pop("_ignore_")
+        given_name, ignored = options.pop("name"), options.pop("_ignore_")
+        default_name = options.pop("_label_", target.replace(":", ".").rpartition(".")[2])
+        name = given_name or default_name
         ignored = [ignored] if isinstance(ignored, str) else ignored
         if stray := set(ignored) - set(options):
             raise ValueError(f"_ignore_ names {stray.pop()!r}, but the options are {', '.join(options) or 'none'}")
@@ -63,6 +65,8 @@ class UserClass(Kind):
             factory = pkgutil.resolve_name(target)
         except (ImportError, AttributeError, SyntaxError) as error:
             raise ValueError(f"cannot import it ({error}); start in its folder, or install its package") from None
+        if given_name is not None and _takes_a_name(factory):  # or its default would be scored under this label
+            options["name"] = given_name
         if has_no_module(factory):
             fingerprint = ObjectFingerprint(factory)
             roots, pickled = fingerprint.modules, (THIS_PROCESS, fingerprint.digest, cloudpickle.dumps(factory))
@@ -149,6 +153,17 @@ class UserPolicy(UserClass, PolicyKind):
 
 
 _last_built = lru_cache(maxsize=1)(UserClass.instantiate)
+
+
+def _takes_a_name(factory: Any) -> bool:
+    """A class that passes its other keywords on takes whatever its bases do."""
+    for owner in getattr(factory, "__mro__", [factory]):
+        parameters = inspect.signature(owner).parameters
+        if "name" in parameters:
+            return True
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+            break
+    return False
 
 
 def _try_out(group: str, factory: Any, options: dict[str, Any]) -> list[str]:

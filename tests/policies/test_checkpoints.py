@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 
 from policies import hub as downloads
 from policies.base import PolicyError
@@ -111,10 +111,10 @@ def hub(release, monkeypatch):
         server.in_transit = lambda name, content: content
         server.endpoint = endpoint = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(constants, "ENDPOINT", endpoint)
-        # Downloads take their address from this template, which was filled in on import.
-        monkeypatch.setattr(
-            constants, "HUGGINGFACE_CO_URL_TEMPLATE", endpoint + "/{repo_id}/resolve/{revision}/{filename}"
-        )
+        # Downloads take their address from this template, which was filled in on import. Older versions copy it.
+        template = endpoint + "/{repo_id}/resolve/{revision}/{filename}"
+        for module in constants, file_download:
+            monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
         monkeypatch.setattr(socket, "getaddrinfo", partial(loopback_only, socket.getaddrinfo))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)

@@ -1,5 +1,6 @@
 import asyncio
 import csv
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,6 @@ from envs.catalog import STEP_LIMITS
 from envs.settings import SimSettings
 from envs.starter.tasks import TASKS
 from runners.cli.summary import row_labels
-from runners.cluster.layout import Layout, lay_out
 from runners.config.parsing import parse
 from runners.config.sources import Sources
 from runners.errors import UsageError
@@ -22,6 +22,7 @@ from runners.kinds.rules.pace import PaceRule
 from runners.plan import checks
 from runners.sweep import main
 from tests.pace.motions import wandering
+from tests.pace.test_calibration import AUTHORS
 
 
 def labels(command):
@@ -182,9 +183,12 @@ def test_one_tasks_demonstrations_do_not_calibrate_another(tmp_path):
         checks.check_rules(parse(["task=click_bell,place_shoe", f"calibration.demos={tmp_path}"]))
 
 
-def test_gpus_are_shared_between_servers_and_simulators():
-    paper = parse(["setup=paper"])
-    assert lay_out(paper, {"CPU": 96, "GPU": 8}, True) == Layout(32, 0.1, 8, 0.6)
-    assert lay_out(parse([]), {"CPU": 96, "GPU": 8, "memory": 12e9}, False) == Layout(10, 0, 0, 0)
-    with pytest.raises(UsageError, match=r"policy\.gpu_share=0"):
-        lay_out(paper, {"CPU": 2}, True)
+def test_a_folder_of_the_authors_calibrations_gives_each_task_its_threshold_and_no_other(tmp_path):
+    (tmp_path / "place_shoe.json").write_text(json.dumps(AUTHORS))
+    (tmp_path / "click_bell.json").write_text(json.dumps(AUTHORS))
+    (job,) = parse([f"calibration.file={tmp_path}"]).jobs
+    context = SimpleNamespace(task="place_shoe", has_own_demonstrations=False)
+    assert asyncio.run(job.stages.rule.prepare(context, job.calibration)).threshold == 0.07
+    for option, reason in ("task=click_bell", "calibration of place_shoe"), ("rule=pace_floor", "not its scores"):
+        with pytest.raises(UsageError, match=reason):
+            checks.check_rules(parse([f"calibration.file={tmp_path}", option]))

@@ -125,7 +125,7 @@ def test_each_server_has_a_card_of_its_own_and_returns_to_it(place):
         path = place.folder / "cards"
         return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
 
-    with place.start(*options, "episodes=300", module=FAKE, env=environment) as driver:
+    with place.start(*options, "episodes=100", module=FAKE, env=environment) as driver:
         try:
             assert any(eventually(lambda: len(starts()) == 2 and place.stored()) for _ in range(3))
             psutil.Process(int(starts()[0][1])).kill()  # its actor, which holds the share

@@ -90,7 +90,7 @@ class PaceRule(StageKind):
         if self.threshold is not None:
             return self._with(self.threshold, "rule.threshold")
         if given.file:
-            return self._from_file(task_data.calibration_file(given.file, task))
+            return self._from_file(task_data.calibration_file(given.file, task), task)
         if given.demos or has_own:
             return None
         published = _published_thresholds(task)
@@ -101,13 +101,15 @@ class PaceRule(StageKind):
             )
         return self._with(published[self.percentile], "published")
 
-    def _from_file(self, path: Path) -> PaceRule:
+    def _from_file(self, path: Path, task: str) -> PaceRule:
         try:
             found = Calibration.load(path)
+            if found.task not in (None, task):
+                raise ValueError(f"it is the calibration of {found.task}, not of {task}")
             found.check(ALOHA, **self.model_dump(include={*PROFILE, "percentile"}))
+            return self._calibrated(found, "calibration.file")
         except ValueError as error:
             raise UsageError(f"{path} does not fit {self.label()}: {error}") from None
-        return self._calibrated(found, "calibration.file")
 
     def _calibrated(self, found: Calibration, source: str) -> PaceRule:
         if found.scale and not found.scale.could_be_radians:
