@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,8 @@ from policies.digests import combined_digest, file_digest
 
 CONFIG, PREPROCESSOR, POSTPROCESSOR = "config.json", "policy_preprocessor.json", "policy_postprocessor.json"
 SETTINGS = (CONFIG, PREPROCESSOR, POSTPROCESSOR)
+TRAINING = "train_config.json"
+STATE, OBJECTS, ACTION = "observation.state", "observation.environment_state", "action"
 WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 SHARD_INDEX = "model.safetensors.index.json"
 FLOATS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
@@ -50,6 +53,15 @@ class Checkpoint:
         """Its settings, and the statistics and tokenizers that they name."""
         return sorted({file for name in (*SETTINGS, SHARD_INDEX, *self._named_files()) for file in self._under(name)})
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Check that the files are there, and blame them if what is read from them has another form."""
+        try:
+            self.check_files()
+            yield
+        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+            raise PolicyError(f"The {CONFIG} or processors of {self.name} are not LeRobot's: {error!r}.") from None
+
     def check_files(self) -> None:
         if not self.weights and "adapter_config.json" in self.listed:
             raise PolicyError(f"{self.name} holds only a PEFT adapter. Merge it into its base model, and save that.")
@@ -65,15 +77,19 @@ class Checkpoint:
             raise PolicyError(f"{processor} of {self.name} lists no steps.")
         return [step for step in steps if not names or step.get("registry_name") in names]
 
-    def statistics(self, step: dict[str, Any], feature: str) -> dict[str, np.ndarray]:
-        """Return what a normalising step knows of a feature, such as its `mean`."""
+    def statistics(self, step: dict[str, Any]) -> dict[str, dict[str, np.ndarray]]:
+        """Return what a step has stored about each feature of the training data, such as its `mean`."""
         if not (name := step.get("state_file")):
             return {}
         try:
             tensors = _read_floats((self.folder / name).read_bytes())
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise PolicyError(f"{name} of {self.name} is damaged.") from None
-        return {key.rpartition(".")[2]: value for key, value in tensors.items() if key.rpartition(".")[0] == feature}
+        features: dict[str, dict[str, np.ndarray]] = {}
+        for key, values in tensors.items():
+            feature, _, statistic = key.rpartition(".")
+            features.setdefault(feature, {})[statistic] = values
+        return features
 
     def digests(self, cache_dir: Path | None, listed: Callable[[str], str] | None = None) -> dict[str, str]:
         """Hash every byte that is loaded. `listed` gives a file's SHA-256 without reading it."""
@@ -103,11 +119,12 @@ class Checkpoint:
 
 
 def _read_floats(content: bytes) -> dict[str, np.ndarray]:
-    """Flatten the tensors of a safetensors file: eight bytes of length, a JSON header, and then the data."""
+    """Read the tensors of a safetensors file: eight bytes of length, a JSON header, and then the data."""
     start = 8 + int.from_bytes(content[:8], "little")
     tensors = {}
     for name, entry in json.loads(content[8:start]).items():
         if dtype := FLOATS.get(entry.get("dtype")):
             begin, end = entry["data_offsets"]
-            tensors[name] = np.frombuffer(content, dtype, (end - begin) // np.dtype(dtype).itemsize, start + begin)
+            values = np.frombuffer(content, dtype, (end - begin) // np.dtype(dtype).itemsize, start + begin)
+            tensors[name] = values.reshape(entry["shape"])
     return tensors

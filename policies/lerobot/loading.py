@@ -13,7 +13,8 @@ from lerobot.policies.factory import get_policy_class, make_pre_post_processors
 from policies.base import PolicyError
 from policies.lerobot.layout import PREPROCESSOR, Checkpoint
 
-COMPARED = 64  # numbers of each tensor
+BLOCK = 2**22  # numbers that are summed at once, which bounds the memory
+INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}  # by their bytes
 
 
 def load_policy(checkpoint: Checkpoint, device: str) -> Any:
@@ -28,6 +29,10 @@ def load_policy(checkpoint: Checkpoint, device: str) -> Any:
     for name in "temporal_ensemble_coeff", "pretrained_backbone_weights":
         if hasattr(config, name):
             setattr(config, name, None)
+    # Compiling takes minutes at each swap, and picks kernels by timing them, so chunks would differ between runs.
+    for name, value in list(vars(config).items()):
+        if "compile" in name and value is True:
+            setattr(config, name, False)
     policy = get_policy_class(config.type).from_pretrained(checkpoint.folder, config=config, strict=True)
     if config.type != "diffusion":
         policy.chunk_inference_spec()  # raises for a policy whose chunks need more than one observation
@@ -42,13 +47,27 @@ def load_processors(checkpoint: Checkpoint, config: Any) -> tuple[Any, Any]:
 
 
 def _check_loaded(policy: Any, checkpoint: Checkpoint) -> None:
-    """Some policies only print that loading failed. Loaders also rename and tie tensors, so this goes by value."""
-    stored = defaultdict(list)
+    """Some policies only print that loading failed.
+
+    Loaders also rename, tie, cast and transpose tensors, so this goes by values, in any order.
+    """
+    dtypes = defaultdict(set)
+    for parameter in policy.parameters():
+        dtypes[parameter.numel()].add(parameter.dtype)
+    stored = set()
     for name in checkpoint.weights:
         with safe_open(checkpoint.folder / name, "pt") as file:
             for tensor in map(file.get_tensor, file.keys()):
-                stored[tensor.shape].append(tensor.flatten()[:COMPARED].clone())
+                stored |= {_checksum(tensor, dtype) for dtype in dtypes[tensor.numel()]}
     for name, parameter in policy.named_parameters():
-        start = parameter.detach().flatten()[:COMPARED].cpu()
-        if not any(torch.equal(start, candidate.to(start.dtype)) for candidate in stored[parameter.shape]):
-            raise PolicyError(f"LeRobot did not load the tensor {name} from {checkpoint.name}, or it is not finite.")
+        if _checksum(parameter, parameter.dtype) not in stored:
+            raise PolicyError(f"LeRobot did not load the tensor {name} from {checkpoint.name}.")
+        if parameter.isnan().any():
+            raise PolicyError(f"The tensor {name} of {checkpoint.name} holds NaN.")
+
+
+def _checksum(tensor: torch.Tensor, dtype: torch.dtype) -> tuple[torch.dtype, int, int]:
+    """Add up the numbers' bits as integers, which unlike a sum of floats is the same in any order."""
+    blocks = tensor.detach().flatten().split(BLOCK)
+    total = sum(int(block.to(dtype).view(INTEGERS[dtype.itemsize]).sum()) for block in blocks)
+    return dtype, tensor.numel(), total % 2**64

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ import numpy as np
 import torch
 
 from policies.base import ACTION_DIM, PolicyError, ServerError
-from policies.lerobot.interface import OBJECTS, STATE, CameraNames, Interface, read_interface
-from policies.lerobot.layout import Checkpoint
+from policies.lerobot.cameras import CameraNames
+from policies.lerobot.frames import RENDERED
+from policies.lerobot.interface import Interface, read_interface
+from policies.lerobot.layout import OBJECTS, STATE, Checkpoint
 from policies.lerobot.loading import load_policy, load_processors
 from policies.serving.batching import Reply
 from policies.serving.query import Query
@@ -94,13 +97,14 @@ class _Pipeline:
             image = torch.tensor(pixels, dtype=torch.float32)[None] / (255 if pixels.dtype == np.uint8 else 1)
             if (size := self.interface.sizes.get(key)) and size != image.shape[2:]:
                 image = torch.nn.functional.interpolate(image, size, mode="bilinear", antialias=True)
+                image = image.clamp(0, 1)  # rounding can pass 1, which X-VLA takes for a picture in bytes
             tensors[key] = image
         return tensors | {"task": [query.prompt]}
 
 
 def _tried_pipeline(checkpoint: Checkpoint, interface: Interface, device: str) -> tuple[_Pipeline, int]:
     """Return a pipeline that has answered one query, and the length of its chunks."""
-    black = {key: np.zeros((3, 240, 320), np.uint8) for key in CAMERA_KEYS.values()}
+    black = {key: np.zeros((3, *RENDERED), np.uint8) for key in CAMERA_KEYS.values()}
     query = Query(np.zeros(ACTION_DIM), black, "warm up", seed=0, objects=np.zeros(interface.objects))
     try:
         policy = load_policy(checkpoint, device)
@@ -111,7 +115,8 @@ def _tried_pipeline(checkpoint: Checkpoint, interface: Interface, device: str) -
     except ImportError as error:  # LeRobot names the extra that this type of policy needs
         raise ServerError(str(error)) from error
     except Exception as error:  # LeRobot and its libraries raise many kinds
-        raise PolicyError(f"LeRobot cannot run {checkpoint.name}: {' '.join(str(error).split())[:300]}") from error
+        reason = " ".join(str(error).split())[:300]
+        raise PolicyError(f"LeRobot cannot run {checkpoint.name} (with {version('lerobot')}): {reason}") from error
     if chunk.shape[1:] != (ACTION_DIM,):
         raise PolicyError(f"{checkpoint.name} gives chunks of shape {chunk.shape}, not (steps, {ACTION_DIM}).")
     return pipeline, len(chunk)

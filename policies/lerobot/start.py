@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from contextlib import suppress
+from importlib import metadata
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,11 +16,19 @@ LIBRARY = "LeRobot"
 
 
 def open_model(arguments: argparse.Namespace) -> Model:
+    from policies.base import ServerError
+    from policies.lerobot.cameras import check_camera_names
     from policies.lerobot.interface import read_interface
     from policies.lerobot.layout import Checkpoint
+    from policies.lerobot.version import version_fault
 
-    camera_names = arguments.camera_names or {}
-    read_interface(Checkpoint.in_folder(arguments.checkpoint), camera_names)
+    with suppress(metadata.PackageNotFoundError):  # importing it will say so
+        if fault := version_fault(metadata.version("lerobot"), sys.executable):
+            raise ServerError(fault)
+    checkpoint, camera_names = Checkpoint.in_folder(arguments.checkpoint), arguments.camera_names or {}
+    read_interface(checkpoint, camera_names)
+    if not arguments.managed:  # a sweep's names are for all of its checkpoints, and it has checked them
+        check_camera_names([checkpoint], camera_names)
     device = configure_torch(arguments.memory_fraction, arguments.device)
     from policies.lerobot.model import LeRobotModel
 

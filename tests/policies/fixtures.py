@@ -12,6 +12,7 @@ from policies.openpi.client import OpenPiClient
 
 TINY_PI05 = Path(__file__).with_name("tiny_pi05.py")
 TINY_LEROBOT = Path(__file__).with_name("tiny_lerobot.py")
+TINY_VLAS = Path(__file__).with_name("tiny_vlas.py")
 TINY_TASKS = ("click_bell", "place_shoe")
 
 

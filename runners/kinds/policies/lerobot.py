@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,9 +13,11 @@ from pydantic import model_validator
 
 from envs.starter.tasks import FEATURES, TASKS
 from policies.base import CAMERAS, PolicyError
+from policies.lerobot.cameras import check_camera_names
 from policies.lerobot.checkpoints import SAVED_AS, Checkpoints
-from policies.lerobot.interface import OBJECTS, Interface, read_interface
-from policies.lerobot.layout import Checkpoint
+from policies.lerobot.interface import Interface, read_interface
+from policies.lerobot.layout import OBJECTS, Checkpoint
+from policies.lerobot.version import ask_version, version_fault
 from policies.serving.launch import ServerProcess
 from runners.errors import UsageError
 from runners.kinds.base import Check, TaskContext
@@ -44,6 +46,7 @@ class LeRobotKind(ServedKind):
     def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[Check]:
         def files() -> str:
             found = {task: self._source(cache_dir).find(task) for task in tasks}
+            check_camera_names(found.values(), self.camera_names or {})
             _checked[self] = {task: self._interface(checkpoint, task) for task, checkpoint in found.items()}
             self._source(cache_dir).check_space(found.values())
             types = ", ".join(sorted({interface.type for interface in _checked[self].values()}))
@@ -54,8 +57,17 @@ class LeRobotKind(ServedKind):
                 raise UsageError(f"on a cluster, set policy.gpu_share: {GPU_SHARE} of a GPU, say, or 0 for the CPU")
             return f"{self.gpu_share:g} of a GPU for each server" if self.gpu_share else "the CPU"
 
+        def interpreter() -> str:
+            python = self.check_interpreter("LeRobot", clustered)
+            version = None if clustered else ask_version(python)  # each server checks its own as well
+            if version is None:
+                return python
+            if fault := version_fault(version, python):
+                raise UsageError(fault)
+            return f"{python}, with LeRobot {version}"
+
         yield from (("checkpoints", files), ("the policy's device", device))
-        yield "LeRobot's interpreter", partial(self.check_interpreter, "LeRobot", clustered)
+        yield "LeRobot's interpreter", interpreter
 
     async def prepare(self, context: TaskContext) -> LeRobotKind:
         source = self._source(context.cache_dir)
