@@ -126,8 +126,9 @@ class HubRepository:
 
         for _ in range(2):
             shutil.rmtree(scratch, ignore_errors=True)
+            folder = scratch / uuid.uuid4().hex  # older versions remember which folders they have made
             try:
-                path = Path(hf_hub_download(self.id, file.name, revision=self.listing.commit, local_dir=scratch))
+                path = Path(hf_hub_download(self.id, file.name, revision=self.listing.commit, local_dir=folder))
             except Exception as error:  # its HTTP library, and so its errors, differ between versions
                 fault = PolicyError if _refused(error) else ConnectionError
                 raise fault(f"Could not download {file.name} of {self.id}: {_reason(error)}") from error
