@@ -14,6 +14,7 @@ defaults:
 episodes: ${setup.episodes}
 workers: null        # simulators; null fits the machines, and 0 runs in this process
 results_dir: runs
+reuse: []            # a folder, or a list of them, whose episodes are not run again
 cache_dir: null      # null is ~/.cache/pace-bench
 dry_run: false
 video: none          # none, failures or all

@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 import ast
-import hashlib
-import json
-import os
+import math
 import re
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from pathlib import Path
 
-from envs.hashing import code_digest, syntax_nodes
+from pace_storage import folder_digests
+from pace_storage.code import code_digest, syntax_nodes
 
 DERIVED = (".convex.stl", "_mplib.srdf", "_package_keyword_replaced.urdf")
 """Endings of the files that SAPIEN and mplib write beside the assets that they load."""
 CUROBO = "curobo"
 """RoboTwin's installer clones it into `envs/`. Only the expert uses it."""
-
-
-def combined(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:12]
 
 
 def shared_code(package: Path) -> list[Path]:
@@ -32,8 +26,7 @@ def shared_code(package: Path) -> list[Path]:
 def curobo_digests(package: Path) -> dict[str, str]:
     """Hash cuRobo's sources, if they are there. What building it adds beside them does not count."""
     folder = package / CUROBO / "src" / "curobo"
-    files = [path for path in folder.rglob("*.py") if path.name != "_version.py"]
-    return {path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    return folder_digests(folder, None, counts=lambda path: path.suffix == ".py" and path.name != "_version.py")
 
 
 def task_code(package: Path, task: str) -> list[Path]:
@@ -60,18 +53,15 @@ def named_objects(files: Iterable[Path], objects: list[str]) -> list[str]:
     return [name for name in objects if name in named or name.startswith(pieces) or name.endswith(pieces)]
 
 
-def asset_digests(folder: Path, file_digest: Callable[[Path], str]) -> dict[str, str]:
+def asset_digests(folder: Path, cache_dir: Path | None) -> dict[str, str]:
     """Return the digest of each file under `folder`, except those that are made on each machine."""
-    files = []
-    for parent, children, names in os.walk(folder, followlinks=True):
-        children[:] = [name for name in children if not name.startswith((".", "__"))]
+
+    def is_shipped(path: Path) -> bool:
         # RoboTwin fills this machine's paths into each `X_tmp.yml`, and saves the result as `X.yml`.
-        filled = {name.replace("_tmp.yml", ".yml") for name in names if name.endswith("_tmp.yml")}
-        kept = (name for name in names if not (name in filled or name.startswith(".") or name.endswith(DERIVED)))
-        files += [path for name in kept if (path := Path(parent, name)).is_file()]
-    with ThreadPoolExecutor() as threads:
-        digests = threads.map(file_digest, files)
-        return {path.relative_to(folder).as_posix(): digest for path, digest in zip(files, digests, strict=True)}
+        is_filled_in = path.suffix == ".yml" and path.with_name(f"{path.stem}_tmp.yml").exists()
+        return not is_filled_in and not path.name.endswith(DERIVED)
+
+    return folder_digests(folder, cache_dir, counts=is_shipped, limit=math.inf)
 
 
 def _task_files(package: Path) -> dict[str, Path]:

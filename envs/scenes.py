@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from envs.settings import SimulatorError
+from pace_storage import file_digest
 
 EVALUATION_SEEDS = 3
 SCENES_PER_SEED = 100
@@ -69,7 +69,7 @@ def check_scene_file(path: Path, checkout: Path, task: str, task_config: str) ->
     expected = _source_digests(path)
     configs = (f"task_config/{name}.yml" for name in (task_config, "_camera_config"))
     for name in f"envs/{task}.py", "envs/_base_task.py", *configs:
-        if name in expected and hashlib.sha256((checkout / name).read_bytes()).hexdigest() not in expected[name]:
+        if name in expected and file_digest(checkout / name, None) not in expected[name]:
             raise SimulatorError(f"{path} was screened with another {name}; restore that file, or drop scenes.file")
 
 

@@ -6,7 +6,7 @@ import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from envs import revisions
 from envs.instructions import phrases_of, templates_of
 from envs.quiet import muted
 from envs.settings import SimSettings, SimulatorError
+from pace_storage import digest
 
 INSTALL = (
     'the simulator is not installed: in the pace-bench folder, run `uv run start.py`, or `pip install -e ".[sim]"` '
@@ -81,15 +82,15 @@ class Source:
         """Hash the code and configs that all tasks share."""
         package = self.code / "envs"
         code = revisions.code_digests(package, revisions.shared_code(package))
-        return revisions.combined(code, self.config(task_config), self.config("_camera_config"))
+        return digest([code, self.config(task_config), self.config("_camera_config")])
 
     def curobo_revision(self) -> str:
-        return revisions.combined(revisions.curobo_digests(self.code / "envs"))
+        return digest(revisions.curobo_digests(self.code / "envs"))
 
     def task_revision(self, task: str) -> str:
         """Hash the task's own code and its step limit."""
         code = revisions.code_digests(self.code / "envs", self._task_code(task))
-        return revisions.combined(code, self.config("_eval_step_limit").get(task))
+        return digest([code, self.config("_eval_step_limit").get(task)])
 
     def objects_of(self, task: str, known: Iterable[str]) -> list[str]:
         """Return those of the `known` objects that the task may load."""
@@ -101,14 +102,14 @@ class Source:
         objects = self.objects_of(task, (path.name for path in folder.glob("[!.]*")))
         models = [f"{name}/{path.stem}" for name in objects for path in (folder / name).glob("[!.]*.json")]
         phrases = {model: phrases_of(self.descriptions, model, split) for model in models}
-        return revisions.combined(templates_of(self.descriptions, task, split), phrases)
+        return digest([templates_of(self.descriptions, task, split), phrases])
 
-    def assets_revision(self, task_config: str, file_digest: Callable[[Path], str]) -> str:
-        """Hash every byte of the robot, the objects and any textures in use. `file_digest` may remember files."""
+    def assets_revision(self, task_config: str, cache_dir: Path | None) -> str:
+        """Hash every byte of the robot, the objects and any textures in use. `cache_dir` remembers large files."""
         folders = [self.embodiment(task_config)[0], self.root / "assets" / "objects"]
         if self.config(task_config).get("domain_randomization", {}).get("random_background"):
             folders.append(self.root / "assets" / "background_texture" / "unseen")  # evaluation uses no others
-        return revisions.combined([revisions.asset_digests(folder, file_digest) for folder in folders])
+        return digest([revisions.asset_digests(folder, cache_dir) for folder in folders])
 
     def _task_code(self, task: str) -> list[Path]:
         if not (self.code / "envs" / f"{task}.py").is_file():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pace.files import refuse_foreign, write_atomically
+from pace.files import refuse_foreign
 from pace.profiles import (
     ALOHA_ARMS,
     ALOHA_COLUMNS,
@@ -28,6 +28,7 @@ from pace.profiles import (
 )
 from pace.robots import Robot
 from pace.units import Scale, UnitsCheck
+from pace_storage import write_atomically
 
 MIN_FRAMES = 20
 FILE_FORMAT = 3  # format 1 has no scale, and format 2 has one without its `rest`

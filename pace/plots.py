@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pace.calibration import Calibration
-from pace.files import refuse_foreign, write_atomically
+from pace.files import refuse_foreign
+from pace_storage import write_atomically
 
 MARK = "python -m pace calibrate"  # in the file's metadata
 MAX_BYTES = 1_000_000  # far above a plot's size

@@ -17,8 +17,9 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
+from pace_storage import file_digest, write_atomically
+from pace_storage.digests import remember
 from policies.base import PolicyError
-from policies.digests import file_digest, remember
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
 LISTING_SECONDS = 20
@@ -183,10 +184,7 @@ class HubRepository:
                 f"{self.id} is not a folder, and the Hub could not be asked for it: {_reason(error)}"
             ) from error
         try:
-            self._store.mkdir(parents=True, exist_ok=True)
-            draft = self._store / f"{uuid.uuid4().hex}.draft"
-            draft.write_text(json.dumps(asdict(listing)))
-            draft.replace(self._saved_listing)
+            write_atomically(self._saved_listing, json.dumps(asdict(listing)).encode())
         except OSError as error:
             raise PolicyError(f"Cannot write to {self._cache}: {error.strerror}. Move cache_dir.") from error
         return listing

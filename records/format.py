@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from records.files import digest
+from pace_storage import digest
+from records.migrations import calls_before_format_3
 
-FORMAT = 2
+FORMAT = 3
 JOB_FILE, EPISODES_FILE = "job.json", "episodes.jsonl"
 TERMINATIONS = ("success", "step_limit", "invalid_action")
 
@@ -46,6 +48,11 @@ class Job:
         """Say whether the setting with this dotted name belongs to the task alone."""
         return any(f"{name}.".startswith(f"{own}.") for own in self.per_task)
 
+    @property
+    def last_swept(self) -> str | None:
+        """When a sweep last asked for it, as an ISO time. Formats 1 and 2 do not say."""
+        return self.provenance.get("swept")
+
     @cached_property
     def id(self) -> str:
         return digest([self.setup, self.task, self.settings])
@@ -80,16 +87,20 @@ class Episode:
     """Queries whose horizon had to be changed to fit a latency."""
     events: list[dict[str, Any]] = field(default_factory=list)
     """What a disturbance did, each with its `tick`."""
+    calls: int = -1
+    """Observations at which the policy was asked. Under asynchronous latency, the first is asked about twice."""
 
     def __post_init__(self) -> None:
         if self.samples == -1 and type(self.horizons) is list:
             vars(self)["samples"] = len(self.horizons)
-        _check_types(self, samples=int, waited=int, clipped=int, events=list)
+        _check_types(self, samples=int, waited=int, clipped=int, events=list, calls=int)
         _check_types(self, episode=int, scene_seed=int, repeat=int, steps=int)
         _check_types(self, instruction=str, success=bool, horizons=list, smoothness=dict)
+        if self.calls == -1:
+            vars(self)["calls"] = calls_before_format_3(self.samples, len(self.horizons))
         if self.termination not in TERMINATIONS or self.success != (self.termination == "success"):
             raise ValueError(f"termination {self.termination!r} does not go with success={self.success}")
-        counts = self.episode, self.repeat, self.steps, self.samples, self.waited, self.clipped
+        counts = self.episode, self.repeat, self.steps, self.samples, self.waited, self.clipped, self.calls
         if type(self.seconds) not in (int, float) or min(counts) < 0:
             raise ValueError("episode, repeat, steps, samples, waited and seconds must be numbers of at least 0")
         if not set(map(type, self.horizons)) <= {int} or min(self.horizons, default=1) < 1:
@@ -100,7 +111,29 @@ class Episode:
         return json.dumps(stored, separators=(",", ":"), allow_nan=False) + "\n"
 
 
+def differences(stored: Episode, again: Episode) -> str:
+    """Say how two runs of one episode differ, their timings aside. It is empty if they do not."""
+    names = [name for name, value in vars(stored).items() if name != "seconds" and value != getattr(again, name)]
+    brief = [name for name in names if name in ("termination", "steps")]
+    changes = [f"{name} was {getattr(stored, name)} and is {getattr(again, name)}" for name in brief]
+    return ", ".join(changes or [f"its {name} changed" for name in names])
+
+
 def _check_types(record: object, **types: type) -> None:
     for name, expected in types.items():
         if type(value := getattr(record, name)) is not expected:
             raise ValueError(f"{name} must be of type {expected.__name__}, not {value!r}")
+
+
+def differing_settings(first: Job, second: Job) -> list[str]:
+    """Return the dotted names of the settings in which two jobs differ."""
+    ours, theirs = dict(_flat(first.settings)), dict(_flat(second.settings))
+    return sorted(name for name in ours | theirs if ours.get(name) != theirs.get(name))
+
+
+def _flat(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield prefix + name, json.dumps(value, sort_keys=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,16 @@ from records.migrations import upgrade
 
 
 def find_jobs(root: Path) -> list[Path]:
-    """Return the job folders at any depth under `root`, itself included."""
-    return sorted(path.parent for path in root.rglob(JOB_FILE))
+    """Return the job folders at any depth under `root`, itself included. Hidden folders are passed over."""
+    found, visited = [], set()
+    for folder, children, files in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        is_new = real not in visited
+        visited.add(real)
+        if is_new and JOB_FILE in files:
+            found.append(Path(folder))
+        children[:] = sorted(child for child in children if is_new and not child.startswith("."))
+    return sorted(found)
 
 
 def chunks_path(folder: Path, episode: int) -> Path:

@@ -6,8 +6,9 @@ import fcntl
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from records.files import write_atomically
+from pace_storage import write_atomically
 from records.format import EPISODES_FILE, JOB_FILE, Episode, Job, RecordError
 from records.reader import read_job, scan_episodes
 
@@ -23,6 +24,7 @@ class JobWriter:
         self.folder = folder
         self.scene_seeds: dict[int, int] = {}
         """Of the stored episodes, by index."""
+        self._job: Job | None = None
         self.folder.mkdir(parents=True, exist_ok=True)
         self._file = (self.folder / EPISODES_FILE).open("a+b", buffering=0)
         try:
@@ -46,6 +48,15 @@ class JobWriter:
             self._file.truncate(size)
             raise
         self.scene_seeds[episode.episode] = episode.scene_seed
+
+    @property
+    def runs(self) -> list[dict[str, Any]]:
+        """With which versions and on what hardware its episodes were played."""
+        return self._job.provenance.get("runs", []) if self._job else []
+
+    def note_run(self, run: dict[str, Any]) -> None:
+        if self._job and run not in self.runs:
+            self._save(replace(self._job, provenance=self._job.provenance | {"runs": [*self.runs, run]}))
 
     def close(self) -> None:
         self._file.close()
@@ -73,10 +84,29 @@ class JobWriter:
             self._file.truncate(end)  # a torn last line
         if end and os.pread(self._file.fileno(), 1, end - 1) != b"\n":
             self._file.write(b"\n")
-        latest = job
-        if stored is not None:  # a follower's leader may have grown since, and an early stop may have moved on
-            current = ("follows", "until") if job.episodes > stored.episodes else ("follows",)
-            news = {name: value for name, value in job.provenance.items() if name in current}
-            latest = replace(stored, episodes=max(stored.episodes, job.episodes), provenance=stored.provenance | news)
-        if latest != stored:
-            write_atomically(self.folder / JOB_FILE, latest.to_json().encode())
+        self._job = stored
+        self._save(job if stored is None else _continued(stored, job, len(self.scene_seeds)))
+
+    def _save(self, job: Job) -> None:
+        if job != self._job:
+            write_atomically(self.folder / JOB_FILE, job.to_json().encode())
+        self._job = job
+
+
+def _continued(stored: Job, asked: Job, count: int) -> Job:
+    """Return the job as it stands once `asked` takes it up, with `count` episodes stored.
+
+    Its provenance has `until` for as long as its own results may have decided its length.
+    """
+    news = {name: value for name, value in asked.provenance.items() if name in ("follows", "swept")}
+    provenance, episodes = stored.provenance | news, max(stored.episodes, asked.episodes)
+    was_stopped, adds_episodes = "until" in provenance, asked.episodes > count
+    if "until" not in asked.provenance:
+        if adds_episodes:
+            provenance.pop("until", None)
+    elif was_stopped:
+        if asked.episodes > stored.episodes:
+            provenance["until"] = asked.provenance["until"]
+    elif adds_episodes or count < stored.episodes:  # a plain sweep's length no longer holds
+        provenance["until"], episodes = asked.provenance["until"], max(asked.episodes, count)
+    return replace(stored, episodes=episodes, provenance=provenance)

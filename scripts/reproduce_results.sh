@@ -5,20 +5,13 @@
 #
 # FOLDER defaults to reproduced. results/README.md describes the studies, and says how long they take.
 set -euo pipefail
-shopt -s nullglob
 folder=${1:-reproduced}
 plans=$(dirname "$0")/../results
+mkdir -p "$folder"
 
-# `matched` comes after `rivals`, because it follows PACE jobs that `rivals` extends.
+# A job that two studies share runs only once. `matched` comes after `rivals`, because it follows PACE jobs that `rivals` extends.
 for study in main rivals matched latency training_seeds pose_noise variants horizon_sweep; do
-    mkdir -p "$folder/$study"
-    # While a study runs, it has links to the others' jobs, so that a job that they share runs only once.
-    for job in "$folder"/*/starter-*/job.json; do
-        job=${job%/job.json} link=$folder/$study/${job##*/}
-        [ -L "$job" ] || [ -e "$link" ] || ln -s "../${job#"$folder"/}" "$link"
-    done
-    python -m runners.sweep "experiment=$plans/$study/study.yaml" "results_dir=$folder/$study" "${@:2}"
-    find "$folder/$study" -maxdepth 1 -type l -name 'starter-*' -delete
+    python -m runners.sweep "experiment=$plans/$study/study.yaml" "results_dir=$folder/$study" "reuse=$folder" "${@:2}"
 done
 # The chunks of a few episodes, for the report's timeline.
 python -m runners.sweep task=place_shoe rule=pace disturbance=push episodes=5 save_chunks=true \

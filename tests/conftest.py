@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from pace_storage import digests
+
 ROOT = Path(__file__).resolve().parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -71,3 +73,18 @@ def simulator():
 def vulkan(simulator):
     if not os.environ.get("VK_ICD_FILENAMES"):
         pytest.skip("needs VK_ICD_FILENAMES, naming a Vulkan driver such as lavapipe")
+
+
+@pytest.fixture
+def large_reads(monkeypatch):
+    """The large files that were read to be hashed. Files count as settled as soon as they are written."""
+    paths, read = [], digests._read
+
+    def watched(path):
+        if path.stat().st_size >= digests.REMEMBER_FROM_BYTES:
+            paths.append(path)
+        return read(path)
+
+    monkeypatch.setattr(digests, "_read", watched)
+    monkeypatch.setattr(digests, "SETTLED_SECONDS", -1)
+    return paths

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from pace_storage import combined_digest, file_digest
 from policies.base import PolicyError
-from policies.digests import combined_digest, file_digest
 
 CONFIG, PREPROCESSOR, POSTPROCESSOR = "config.json", "policy_preprocessor.json", "policy_postprocessor.json"
 SETTINGS = (CONFIG, PREPROCESSOR, POSTPROCESSOR)

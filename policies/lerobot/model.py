@@ -18,6 +18,7 @@ from policies.lerobot.interface import Interface, read_interface
 from policies.lerobot.layout import OBJECTS, STATE, Checkpoint
 from policies.lerobot.loading import load_policy, load_processors
 from policies.serving.batching import Reply
+from policies.serving.libraries import installed_version
 from policies.serving.query import Query
 from policies.serving.wire import CAMERA_KEYS
 
@@ -59,6 +60,8 @@ class LeRobotModel:
             "history": interface.history,
             "checkpoint": digests,
             "device": self._device,
+            "library": installed_version("lerobot"),
+            "framework": f"Torch {torch.__version__}",
         }
 
     def predict(self, queries: Mapping[int, Query]) -> dict[int, Reply]:

@@ -40,6 +40,7 @@ IDENTITY_KEYS = (
     "checkpoint",
     "checkpoint_id",
     "config",
+    "library",
     "model",
     "revision",
     "step",
@@ -98,6 +99,12 @@ class OpenPiClient:
     def describe(self) -> dict[str, Any]:
         """Whether noise is seeded, and what the server says of its checkpoint. JSON-safe and stable."""
         return _identity(self.metadata())
+
+    @property
+    def computes_with(self) -> str:
+        """What our server last said of its framework and device. They change only the rounding."""
+        said = self._metadata
+        return f"{said['framework']} on {said['device']}" if {"framework", "device"} <= set(said) else ""
 
     @property
     def history(self) -> int:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pace_storage import combined_digest
 from policies.base import PolicyError
-from policies.digests import combined_digest
 from policies.hub import HubRepository, RemoteFile, is_hub_id
 from policies.pi05.layout import PARAMS, TOKENIZER, Checkpoint, check_norm_stats, find_norm_stats
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pace_storage import combined_digest, file_digest, folder_digests
 from policies.actions import Statistics, are_absolute, check_training_data
 from policies.base import ACTION_DIM, PolicyError
-from policies.digests import combined_digest, file_digest, folder_digests
 
 PARAMS = "params"
 ASSETS, NORM_STATS = "assets", "norm_stats.json"

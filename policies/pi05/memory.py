@@ -6,7 +6,7 @@ from policies.serving.memory import Memory
 
 WEIGHT_BYTES = 6.7e9  # 3.35 billion parameters in bfloat16
 GPU_BYTES = 8e9  # openpi's own figure for inference
-HOST_BYTES_WITH_GPU, HOST_BYTES_WITHOUT = 12e9, 19e9
+HOST_BYTES_WITH_GPU, HOST_BYTES_WITHOUT = 13e9, 20e9
 
 
 def needed(stored_bytes: int, on_gpu: bool) -> Memory:

@@ -21,6 +21,7 @@ from policies.base import ACTION_DIM, PolicyError
 from policies.pi05.layout import ASSETS, TOKENIZER, Checkpoint
 from policies.pi05.network import STEPS, Guide, Network
 from policies.serving.batching import Reply
+from policies.serving.libraries import installed_version
 from policies.serving.query import Query
 from policies.serving.wire import CAMERA_KEYS
 
@@ -74,6 +75,8 @@ class Pi05Model:
             "checkpoint": digests,
             "batch_size": self.batch_size,
             "device": jax.devices()[0].device_kind,
+            "library": installed_version("openpi"),
+            "framework": f"JAX {jax.__version__}",
         }
 
     def predict(self, queries: Mapping[int, Query]) -> dict[int, Reply]:

@@ -70,7 +70,8 @@ class ServerProcess:
         self._log_start = self._log.tell()
         # The folder that holds `policies` may be a site-packages, whose NumPy would shadow the server's.
         with tempfile.TemporaryDirectory(prefix="pace-server-") as import_root:
-            Path(import_root, "policies").symlink_to(Path(__file__).resolve().parents[1])
+            for package in "policies", "pace_storage":
+                Path(import_root, package).symlink_to(Path(__file__).resolve().parents[2] / package)
             try:
                 self._process = subprocess.Popen(
                     [str(interpreter), "-m", "policies.serve", "--managed", *flags],

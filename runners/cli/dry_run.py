@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -44,13 +45,32 @@ async def describe(sweep: Sweep) -> str:
             e for folder in ([*plan.twins(job), job.folder] if job else ()) for e in records.read_episodes(folder)
         )
         found[spec] = _Stored(spec, {e.episode: e.seconds for e in stored if e.episode < spec.episodes})
-    lines = [_report(sweep, list(found.values()))]
+    not_begun = [plan.jobs[spec].job for spec, job in found.items() if spec in plan.jobs and not job.seconds]
+    lines = [_report(sweep, list(found.values())), *_near_misses(plan, not_begun)]
     if plan.not_cached:
         lines.append(
             f"{len(plan.not_cached)} task(s) first need demonstrations and a policy; until then none counts as done."
         )
     problems += [failure.reason for failure in plan.failures]
     return "\n".join([*lines, *(f"Before it can run: {text}" for text in dict.fromkeys(problems))])
+
+
+def _near_misses(plan: Plan, jobs: list[records.Job]) -> Iterator[str]:
+    """Say why these jobs do not resume stored ones that have their label, or differ in a single setting."""
+    asked, stored, reasons = {job.job.id for job in plan.jobs.values()}, defaultdict(list), defaultdict(list)
+    for other in plan.stored.values():
+        if other.id not in asked:
+            stored[other.setup, other.task].append(other)
+    for job in jobs:
+        compared = [
+            (other.rule == job.rule, records.differing_settings(job, other)) for other in stored[job.setup, job.task]
+        ]
+        near = [(not same_label, len(names), names) for same_label, names in compared if same_label or len(names) == 1]
+        if near:
+            reasons[", ".join(min(near)[2])].append(f"{job.task}, {job.rule}")
+    for names, which in reasons.items():
+        more = f" and {len(which) - 1} more" if len(which) > 1 else ""
+        yield f"New: {which[0]}{more}. The nearest stored job differs in {names}."
 
 
 def _report(sweep: Sweep, jobs: list[_Stored]) -> str:

@@ -15,8 +15,8 @@ from envs.instructions import draw_instruction
 from envs.scenes import Attempt, Scene
 from envs.settings import SimulatorError
 from envs.source import Source
+from pace_storage import file_digest
 from policies.base import CAMERAS
-from policies.digests import file_digest
 from policies.starter.recipe import Recipe
 from runners.cluster.fleet import Fleet
 from runners.config.parsing import parse

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import records
 from envs.settings import SimulatorError
@@ -16,7 +14,7 @@ from runners.cluster.fleet import Fleet
 from runners.config.parsing import parse
 from runners.config.specs import Sweep
 from runners.episode import worker
-from runners.episode.play import Result, differences, play
+from runners.episode.play import Result, play
 from runners.errors import CannotServeError, ClusterError, Fault, UsageError
 from runners.plan import checks
 from runners.plan.planner import Plan
@@ -42,9 +40,9 @@ def play_again(folder: Path, number: int, typed: list[str]) -> tuple[records.Job
         print(f"No video: {error}")
     with closing(Console()) as console:
         now, result = run_interruptibly(_play(sweep, job, number, console))
-    if changed := sorted({name for name, _ in set(_flat(job.settings)) ^ set(_flat(now.settings))}):
+    if changed := records.differing_settings(job, now):
         print(f"This is no longer the same job. What has changed since: {', '.join(changed)}.")
-    found = differences(stored[number], result.episode)
+    found = records.differences(stored[number], result.episode)
     outcome = f"{result.episode.termination} after {result.episode.steps} steps"
     print(f"Episode {number} of {job.task}, {job.rule}: {outcome}.")
     print(f"It came out differently: {found}." if found else "It came out the same as its record.")
@@ -76,8 +74,3 @@ async def _play(sweep: Sweep, job: records.Job, number: int, console: Console) -
             return planned.job, await fleet.run(job.task, sweep.options.limits.episode_seconds, play, request)
         except (Fault, CannotServeError) as error:
             raise ClusterError(f"the episode could not be played: {error}") from None
-
-
-def _flat(settings: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in settings.items():
-        yield from _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, repr(value))]

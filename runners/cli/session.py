@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -13,9 +14,12 @@ from runners.cli.console import Console
 from runners.cli.interrupts import InterruptedRunError, run_interruptibly
 from runners.config.parsing import parse
 from runners.errors import unknown
-from runners.kinds.custom import METHODS
+from runners.kinds.custom import METHODS, forget_built_policy
+from runners.kinds.policies.served import known_version
 from runners.plan import checks
 from runners.schedule.driver import Driver
+
+_ONE_AT_A_TIME = threading.Lock()  # a process has one simulator, one Ray and one working folder
 
 
 def run_sweep(overrides: Sequence[str]) -> list[Path]:
@@ -46,10 +50,14 @@ def run_from_python(overrides: list[str], classes: dict[str, type]) -> list[Path
             raise TypeError(f"{group}= takes a class defined at the top of a module, script or cell, not {value!r}")
         # The choice comes first, so that an override such as "rule=custom,pace" can widen it.
         overrides = [f"{group}=custom", *overrides, f"{group}._target_={value.__module__}.{value.__qualname__}"]
-    before = Path.cwd()
-    try:
-        return run_sweep(overrides)
-    except InterruptedRunError:
-        raise KeyboardInterrupt from None
-    finally:
-        os.chdir(before)  # with workers=0, loading a RoboTwin checkout changes it
+    with _ONE_AT_A_TIME:
+        # In a notebook, any file may have changed since the last sweep.
+        forget_built_policy()
+        known_version.cache_clear()
+        before = Path.cwd()
+        try:
+            return run_sweep(overrides)
+        except InterruptedRunError:
+            raise KeyboardInterrupt from None
+        finally:
+            os.chdir(before)  # with workers=0, loading a RoboTwin checkout changes it

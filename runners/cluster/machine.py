@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from runners.episode.platform import nvidia_cards
+
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 OWN_BYTES = 1.5e9  # of the driver and of Ray
 
@@ -34,19 +36,7 @@ def this_node() -> Node:
 
 def gpu_memories() -> list[int]:
     """Return the bytes on each NVIDIA card that CUDA_VISIBLE_DEVICES leaves to this process."""
-    import pynvml
-
-    try:
-        pynvml.nvmlInit()
-    except pynvml.NVMLError:  # there is no driver
-        return []
-    try:
-        cards = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
-        sizes = [pynvml.nvmlDeviceGetMemoryInfo(card).total for card in cards]
-    except pynvml.NVMLError as error:
-        raise OSError(f"NVIDIA's driver cannot describe its GPUs: {error}") from None
-    finally:
-        pynvml.nvmlShutdown()
+    sizes = [size for _, size in nvidia_cards()]
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible is None or not sizes:
         return sizes

@@ -88,7 +88,7 @@ class PolicyServer:
 
 
 def _fetch(policy: ServedKind, task: str, options: RunOptions) -> Path:
-    policy.verify()
+    policy.verify_server()
     return policy.fetch(task, local_cache_dir(options.cache_dir))
 
 

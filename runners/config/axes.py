@@ -20,6 +20,7 @@ from runners.errors import UsageError, unknown
 PATHS = (
     "experiment",
     "results_dir",
+    "reuse",
     "cache_dir",
     "robotwin.root",
     "scenes.file",
@@ -175,7 +176,7 @@ def _is_file(experiment: str) -> bool:
 def _quoted(argument: str) -> str:
     """Take a path or a text as typed. Hydra would refuse `~/runs` or `résultats`, and read `2026_01` as a number."""
     key, _, value = argument.partition("=")
-    is_one_path = key in PATHS and "," not in value and not value.startswith("glob(")
+    is_one_path = key in PATHS and "," not in value and not value.startswith(("glob(", "["))
     if not (is_one_path or key in TEXTS) or value in ("", "null") or value[0] in "'\"":
         return argument
     return f"{key}={QuotedString(value, Quote.single).with_quotes()}"

@@ -52,7 +52,7 @@ def expand(arguments: Sequence[str]) -> Iterator[dict[str, Any]]:
 def as_yaml(arguments: Sequence[str], key: str) -> str:
     """Return what `--cfg job` prints: a document for each point, or only its part under `key`."""
     parts: list[Any] = [
-        {name: x for name, x in config.items() if name != "_overrides_"} for config in expand(arguments)
+        {name: x for name, x in config.items() if not name.startswith("_")} for config in expand(arguments)
     ]
     for name in filter(None, key.split(".")):
         if lacking := [part for part in parts if not isinstance(part, dict) or name not in part]:
@@ -115,7 +115,7 @@ class _Grid:
         if (leader := named or follower["follows"]) not in leaders:
             raise unknown(FOLLOWS, leader, leaders)
         led = sources.compose(values | {"rule": leader})
-        return led | {"rule": follower | {"follows": led["rule"]}}
+        return led | {"rule": follower | {"follows": led["rule"]}, "_leader_": leader}
 
 
 def _product(axes: Axes, keys: list[str]) -> Iterator[Point]:

@@ -67,7 +67,8 @@ def _job(config: dict[str, Any], kind: Callable[[str, str, str], Any]) -> JobSpe
     if config["latency"]["steps"] == 0:  # in either mode
         del kinds["latency"]
     spec = TaskSpec(setup, task, options.robotwin, options.scenes, kinds.pop("policy"))
-    return JobSpec(spec, Stages(**kinds), options.calibration, options.episodes, tuple(config["_overrides_"]))
+    origin = tuple(config["_overrides_"]), config.get("_leader_", "")
+    return JobSpec(spec, Stages(**kinds), options.calibration, options.episodes, *origin)
 
 
 def _kind(group: str, text: str, task: str) -> Kind | None:

@@ -26,6 +26,10 @@ def local_cache_dir(drivers: Path) -> Path:
     return drivers if drivers.is_dir() else default_cache_dir()
 
 
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
 class SceneOptions(Options):
     file: AbsolutePath | None
     max_skips: Count
@@ -72,6 +76,7 @@ class RunOptions(Extras):
 
     workers: Annotated[Whole, Field(le=10_000)] | None
     results_dir: AbsolutePath
+    reuse: Annotated[tuple[AbsolutePath, ...], BeforeValidator(_as_list)]
     cache_dir: AbsolutePath
     dry_run: StrictBool
     cluster: ClusterOptions
@@ -81,6 +86,9 @@ class RunOptions(Extras):
     def model_post_init(self, _: object) -> None:
         if self.workers == 0 and self.cluster.address:
             raise ValueError("workers=0 cannot go with cluster.address")
+        for folder in self.reuse:
+            if not folder.is_dir():
+                raise ValueError(f"reuse needs a folder of results, which {folder} is not")
         for name, folder in ("results_dir", self.results_dir), ("cache_dir", self.cache_dir):
             nearest = next(path for path in (folder, *folder.parents) if path.exists())
             if not nearest.is_dir() or not os.access(nearest, os.W_OK):
@@ -126,6 +134,8 @@ class JobSpec:
     episodes: int = field(compare=False)
     overrides: tuple[str, ...] = field(compare=False)
     """Those that gave this point of the grid, to tell it from others with its label and to plan it again."""
+    leader_choice: str = field(default="", compare=False)
+    """The config of the rule that it follows, if any."""
 
     @property
     def label(self) -> str:
@@ -137,9 +147,8 @@ class JobSpec:
         rule = self.stages.rule.leader()
         if rule is None:
             return None
-        name = next((text.partition("=")[2] for text in self.overrides if text.startswith("rule.follows=")), "pace")
         others = (text for text in self.overrides if not text.startswith(("rule=", "rule.follows=")))
-        return replace(self, stages=replace(self.stages, rule=rule), overrides=(f"rule={name}", *others))
+        return replace(self, stages=replace(self.stages, rule=rule), overrides=(f"rule={self.leader_choice}", *others))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -37,6 +38,8 @@ class Asker:
         reset_with_seed(policy, seeds("policy"))
         self.frames = Frames(env, policy, instruction)
         self.queries = self.samples = 0
+        self.draws_at = Counter[int]()
+        """How often the policy was asked at each query. A sampler may answer one from the old plan instead."""
         self.misfit = ""
         """How the first chunk seemed not to be this robot's, if it did."""
         self._policy, self._seeds = policy, seeds
@@ -53,6 +56,7 @@ class Asker:
         # Extra samples count up from a seed of their own, which spreads them over a server's batch.
         noise = [(seeds(f"samples {query}") + index) % 2**32 if index else seeds(query) for index in indices]
         self.samples += len(noise)
+        self.draws_at[query] += 1
         found = _predict(self._policy, observation, noise, trace, guidance)
         if is_first:
             self.misfit = first_chunk_fault(found[0].chunk, observation.state)

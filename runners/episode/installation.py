@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
+import importlib.metadata
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
-from envs.revisions import combined
 from envs.settings import SimSettings, SimulatorError
 from envs.source import Source, runtime_folder
-from envs.starter.assets import ensure_assets, objects_revision, shared_revision
+from envs.starter.assets import GENERATORS, ensure_assets, objects_revision
 from envs.starter.objects import MODELS
 from envs.starter.tasks import TASKS
-from policies.digests import file_digest
+from pace_storage import digest
 from runners.config.specs import TaskSpec, local_cache_dir
 from runners.errors import MismatchError, UsageError
-from runners.fingerprint.modules import code_fingerprint
+from runners.fingerprint.revisions import Part
 
-EPISODE_CODE = ("runners.episode.rollout", "envs.adapter", "envs.disturbances.base", "pace.smoothness")
+LOOP = Part(
+    "loop",
+    ("runners.episode.rollout", "envs.adapter", "envs.disturbances.base", "pace.smoothness"),
+    alone=("runners.episode.play",),
+)
+STEPPERS = {
+    name: Part(f"{name} stepping", ("envs.stepping", "envs.patches.shortcuts"))
+    for name in ("exact", "fast", "upstream")
+}
+EXPERT = Part("expert", ("envs.expert",))
+OF_EPISODES = ("prompts", "loop", "stepper")
+STARTER_ASSETS = Part("starter assets", alone=GENERATORS)
 
 
 @dataclass(frozen=True)
@@ -26,11 +37,13 @@ class Revisions:
     revision: str
     """Of the code and configs that all of RoboTwin's tasks share."""
     assets: str
+    sapien: str
     task: str
     """Of its code, its step limit, the objects that a policy sees, and any stand-ins that it loads."""
     prompts: str
     expert_code: str
-    episode_code: str
+    loop: str
+    stepper: str
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,7 @@ class Installation:
 
     def scene_identity(self) -> dict[str, str]:
         """Return what decides which scenes a seed gives, and which of them the expert accepts."""
-        found = {name: value for name, value in vars(self.revisions).items() if name not in ("prompts", "episode_code")}
+        found = {name: value for name, value in vars(self.revisions).items() if name not in OF_EPISODES}
         return found | {"task_config": self.sim.task_config, "expert": self.sim.expert}
 
 
@@ -86,27 +99,27 @@ def _installation(task: str, sim: SimSettings, generated: bool, cache_dir: Path,
     sim, shared = _shared_by_tasks(sim, generated, cache_dir, listings)
     source = Source.find(sim)
     stand_ins = objects_revision(source.objects_of(task, MODELS)) if generated else None
-    task_revision = combined(source.task_revision(task), TASKS.get(task), stand_ins)
+    task_revision = digest([source.task_revision(task), TASKS.get(task), stand_ins])
     own = task_revision, source.prompts_revision(task, sim.instruction_type)
-    expert = code_fingerprint(["envs.expert"])
+    expert = EXPERT.revision()
     if sim.expert == "curobo":
-        expert = combined(expert, _curobo_revision(source))
-    code = expert, code_fingerprint(EPISODE_CODE, alone=["runners.episode.play"])
+        expert += f", cuRobo {_curobo_revision(source)}"
+    code = expert, LOOP.revision(), STEPPERS[sim.stepping].revision()
     return Installation(task, sim, generated, cache_dir, Revisions(*shared, *own, *code))
 
 
 @cache
 def _shared_by_tasks(
     sim: SimSettings, generated: bool, cache_dir: Path, listings: object
-) -> tuple[SimSettings, tuple[str, str, str]]:
+) -> tuple[SimSettings, tuple[str, str, str, str]]:
     if generated:
         runtime_folder()
-        sim, assets = replace(sim, root=str(ensure_assets(cache_dir))), shared_revision()
+        sim, assets = replace(sim, root=str(ensure_assets(cache_dir))), STARTER_ASSETS.revision()
         if sim.task_config != "demo_clean":
             raise UsageError("the starter's assets have no textures or clutter, so it runs only demo_clean")
     elif not sim.root:
         raise UsageError("setup=paper needs robotwin.root=DIR: a RoboTwin checkout, or a folder with assets/")
     source = Source.find(sim)
     if not generated:
-        assets = source.assets_revision(sim.task_config, partial(file_digest, cache_dir=cache_dir))
-    return sim, (source.kind, source.revision(sim.task_config), assets)
+        assets = source.assets_revision(sim.task_config, cache_dir)
+    return sim, (source.kind, source.revision(sim.task_config), assets, importlib.metadata.version("sapien"))

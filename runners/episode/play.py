@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import time
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,7 @@ from runners.config.specs import Extras, Stages
 from runners.episode import worker
 from runners.episode.asking import seed_stream
 from runners.episode.installation import Installation
+from runners.episode.platform import this_platform
 from runners.episode.rollout import roll_out
 from runners.kinds.base import PolicyKind
 
@@ -51,6 +52,8 @@ class Result:
     video: bytes | None = None
     misfit: str = ""
     """How the episode's opening suggests that the policy is set up wrongly, if it does."""
+    platform: dict[str, Any] = field(default_factory=dict)
+    """The versions and hardware that played it."""
 
 
 def play(request: Request) -> Result:
@@ -62,14 +65,6 @@ def play(request: Request) -> Result:
     finally:  # a class may read its files late, and an edit explains an error better than the error does
         for kind in kinds:
             kind.verify()
-
-
-def differences(stored: Episode, again: Episode) -> str:
-    """Say how two runs of one episode differ, their timings aside. It is empty if they do not."""
-    names = [name for name, value in vars(stored).items() if name != "seconds" and value != getattr(again, name)]
-    brief = [name for name in names if name in ("termination", "steps")]
-    changes = [f"{name} was {getattr(stored, name)} and is {getattr(again, name)}" for name in brief]
-    return ", ".join(changes or [f"its {name} changed" for name in names])
 
 
 def begin(
@@ -121,12 +116,14 @@ def _play(request: Request) -> Result:
         seconds=round(time.perf_counter() - start, 3),
         smoothness={name: value and float(f"{value:.5g}") for name, value in measures.items()},
         samples=rollout.samples,
+        calls=rollout.calls,
         waited=rollout.waited,
         clipped=sum(made.horizon != ran for made, ran in zip(loop.decisions, loop.horizons, strict=True)),
         events=disturbance.events,
     )
     chunks = _chunks_file(loop) if request.extras.saves_chunks(request.episode) else None
-    return Result(episode, chunks, video, rollout.misfit)
+    server = getattr(policy, "computes_with", "")
+    return Result(episode, chunks, video, rollout.misfit, this_platform() | ({"server": server} if server else {}))
 
 
 def _chunks_file(loop: ControlLoop) -> bytes | None:

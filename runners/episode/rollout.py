@@ -24,6 +24,7 @@ class Rollout:
     actions: list[np.ndarray] = field(default_factory=list)
     """Those that were executed, as commanded."""
     queries: int = 0
+    calls: int = 0
     samples: int = 0
     waited: int = 0
     misfit: str = ""
@@ -68,6 +69,8 @@ def roll_out(
             invalid = f"the targets were {action.round(2).tolist()}"
     rollout.termination = env.termination or "invalid_action"
     rollout.queries, rollout.samples, rollout.misfit = asker.queries, asker.samples, asker.misfit
+    opened_twice = latency is not None and latency.asynchronous and asker.draws_at[0] > 1
+    rollout.calls = len(asker.draws_at) + opened_twice
     if not rollout.actions:
         rollout.misfit = f"the episode ended as invalid_action before its first step: {invalid}"
     return rollout

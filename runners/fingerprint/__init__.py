@@ -1,1 +1,1 @@
-"""Digests of what a rule or policy runs and reads. Comments and locations make no difference to them."""
+"""What stands for code and files in a job's identity: revisions of ours, and digests of a user's."""

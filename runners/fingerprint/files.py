@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from policies.digests import file_digest, folder_digests
+from pace_storage import file_digest, folder_digests
 from records import digest
 
 
@@ -22,13 +22,15 @@ class Folders:
 
     def digest(self, text: str) -> str | None:
         """Return what stands for the file or folder that `text` names, or None if it names none."""
-        path, is_word = self.working / text, not _looks_like_path(text)
+        path = self.working / text
+        # A bare word may as well be a mode that happens to be a file's name too, so the word itself counts.
+        word = "" if _looks_like_path(text) else f"{text} "
         if text and os.path.isfile(path):  # noqa: PTH113 (Path's own raises for a long text)
-            # A bare word may as well be a mode that happens to be a file's name too, so the word itself counts.
-            return f"{text} " * is_word + f"sha256:{file_digest(path, self.cache)[:16]}"
-        if text and os.path.isdir(path):  # noqa: PTH112
+            return f"{word}sha256:{file_digest(path, self.cache)[:16]}"
+        if text and os.path.isdir(path) and path.resolve() not in (self.results.resolve(), self.cache.resolve()):  # noqa: PTH112
             files = folder_digests(path, self.cache, skip=(self.results, self.cache))
-            return f"{text} " * (is_word and not files) + f"folder:{digest(files)}"
+            if files or not word:
+                return f"{word}folder:{digest(files)}"
         return None
 
 

@@ -1,158 +1,126 @@
-"""Digest a module together with the local modules that it imports, and keep what is loaded equal to the files.
+"""Digest a user's module with those of theirs that it imports, and keep what is loaded equal to the files.
 
-Local means ours, a user's, or part of the package in which the search begins. Other installed libraries are not.
+What this cannot see, such as a module loaded by name, is left to `runners.schedule.rerun`.
 """
 
 from __future__ import annotations
 
-import ast
 import importlib
 import importlib.util
 import sys
+import sysconfig
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 import psutil
 
-from envs.hashing import code_digest, syntax_nodes
-from records import digest
-from runners.paths import HOME
+from runners.fingerprint.imports import Import, Module, read_module, with_imports
+from runners.paths import HOME, PACKAGES
 
-OURS = ("analysis", "envs", "pace", "policies", "records", "runners")
 INSTALLED = {"site-packages", "dist-packages"}
-Import = tuple[str, str]  # a module, and the name taken from it, if any
 
 _loaded_at: dict[str, int] = {}  # the modification time of each user's module when it was last known to be current
+_added_late: set[Path] = set()
 
 
-@dataclass(frozen=True)
-class Module:
-    path: Path
-    digest: str
-    imports: tuple[str, ...]
+def users_modules(roots: Iterable[str]) -> dict[str, Module]:
+    """Return the roots, and the modules that they import from the user's folders or from their own packages."""
+    roots = list(roots)
+    packages = {root.partition(".")[0] for root in roots}
+
+    def read(name: str) -> Module | None:
+        path = _path(name)
+        if path is None:
+            return None
+        if name not in roots and (_is_ours(path) or _import_folder(name, path).resolve() in _added_late):
+            return None
+        return read_module(name, path) if name.partition(".")[0] in packages or not _is_library(path) else None
+
+    return with_imports((name for root in roots for name in _with_parents((root, ""))), read, _with_parents)
 
 
-def code_fingerprint(roots: Iterable[str], alone: Iterable[str] = ()) -> str:
-    """`alone` names modules of ours that count without what they import."""
-    modules = local_modules(roots) | {name: _our_module(name) for name in alone}
-    return digest({name: module.digest for name, module in modules.items() if module})
+def module_digest(name: str) -> str | None:
+    path = _path(name)
+    return read_module(name, path).digest if path else None
 
 
-def local_modules(roots: Iterable[str]) -> dict[str, Module]:
-    """Return the roots and every local module that they may import, each after those that it imports."""
-    roots = [name for root in roots for name in _modules_behind((root, ""))]
-    packages, found, seen = {_top(root) for root in roots}, {}, set()
-
-    def visit(name: str) -> None:
-        seen.add(name)
-        if module := _our_module(name) if _top(name) in OURS else _users_module(name, packages):
-            for imported in module.imports:
-                if imported not in seen:
-                    visit(imported)
-            found[name] = module
-
-    for root in roots:
-        if root not in seen:
-            visit(root)
-    return found
-
-
-def is_installed(name: str) -> bool:
-    spec = _spec(_top(name))
-    places = [spec.origin or "", *(spec.submodule_search_locations or ())] if spec else []
-    return _top(name) in sys.stdlib_module_names or any(INSTALLED & set(Path(place).parts) for place in places)
+def is_users(name: str) -> bool:
+    path = _path(name)
+    return path is not None and not _is_ours(path) and not _is_library(path)
 
 
 def import_folders(roots: Iterable[str]) -> list[str]:
-    """Return what another process needs on its `sys.path` to find the same modules of a user's."""
-    users = {name: module.path for name, module in local_modules(roots).items() if _top(name) not in OURS}
-    return sorted({str(path.parents[name.count(".") + (path.stem == "__init__")]) for name, path in users.items()})
+    """Return what another process needs on its `sys.path` to find the same modules."""
+    paths = {name: module.path for name, module in users_modules(roots).items() if not _is_ours(module.path)}
+    return sorted({str(_import_folder(name, path)) for name, path in paths.items()})
+
+
+@contextmanager
+def noting_added_folders() -> Iterator[None]:
+    """Context manager for building a user's class, which may extend `sys.path`.
+
+    Modules in those folders could not be found when its job was first planned, so they do not count later either.
+    """
+    before = {Path(folder).resolve() for folder in sys.path}
+    try:
+        yield
+    finally:
+        _added_late.update({Path(folder).resolve() for folder in sys.path} - before)
 
 
 def refresh(roots: Iterable[str]) -> None:
     """Reload a user's modules that were edited after this process imported them, as happens in a notebook."""
     importlib.invalidate_caches()
     started, reloaded = psutil.Process().create_time() * 1e9, set[str]()
-    for name, module in local_modules(roots).items():
-        if _top(name) in OURS:
-            continue
+    for name, module in users_modules(roots).items():
         edited = module.path.stat().st_mtime_ns
         with suppress(OSError):  # Python trusts its bytecode after an edit that keeps the size and the second
             if (compiled := Path(importlib.util.cache_from_source(str(module.path)))).stat().st_mtime_ns <= edited:
                 compiled.unlink()
         is_stale = edited != _loaded_at[name] if name in _loaded_at else edited > started
-        if name in sys.modules and (is_stale or reloaded.intersection(module.imports)):
+        imported = {other for found in module.imports for other in _with_parents(found)}
+        if name in sys.modules and (is_stale or reloaded & imported):
             importlib.reload(sys.modules[name])
             reloaded.add(name)
         _loaded_at[name] = edited
 
 
-@cache  # we never reload our own modules, so what was first read is what runs
-def _our_module(name: str) -> Module | None:
-    return _parse(name, path, path.read_bytes()) if (path := _our_path(name)) else None
+def _import_folder(name: str, path: Path) -> Path:
+    return path.parents[name.count(".") + (path.stem == "__init__")]
 
 
-def _our_path(name: str) -> Path | None:
-    base = HOME.joinpath(*name.split("."))
-    return next((path for path in (base / "__init__.py", base.with_suffix(".py")) if path.is_file()), None)
-
-
-def _users_module(name: str, packages: set[str]) -> Module | None:
-    if _top(name) not in packages and is_installed(name):
-        return None
+def _path(name: str) -> Path | None:
     spec = _spec(name)
-    if spec is None or not spec.has_location or not (path := Path(str(spec.origin)).absolute()).is_file():
+    if spec is None or not spec.has_location:
         return None
-    return _parse(name, path, path.read_bytes())
+    path = Path(str(spec.origin)).absolute()
+    return path if path.is_file() else None
 
 
 def _spec(name: str) -> ModuleSpec | None:
     """Find a module without running it or its parents."""
-    parent = name.rpartition(".")[0]
-    with suppress(ValueError, ImportError):
+    parent, _, child = name.rpartition(".")
+    with suppress(ValueError, ImportError, KeyError):
         if not parent:
             return None if name == "__main__" else importlib.util.find_spec(name)
-        if (package := _spec(parent)) and (folders := list(package.submodule_search_locations or ())):
-            return PathFinder.find_spec(name.rpartition(".")[2], folders)
+        package = _spec(parent)
+        if package and package.submodule_search_locations:
+            return PathFinder.find_spec(child, list(package.submodule_search_locations))
     return None
 
 
-@lru_cache(maxsize=4096)
-def _parse(name: str, path: Path, source: bytes) -> Module:
-    imports = (module for found in _imports(name, path, source) for module in _modules_behind(found))
-    return Module(path, code_digest(source), tuple(dict.fromkeys(imports)))
+def _is_ours(path: Path) -> bool:
+    """A user's folder may have the name of one of our packages."""
+    return any(path.resolve().is_relative_to(HOME / package) for package in PACKAGES)
 
 
-def _imports(name: str, path: Path, source: bytes) -> Iterator[Import]:
-    package = name if path.stem == "__init__" else name.rpartition(".")[0]
-    for node in syntax_nodes(source):
-        if isinstance(node, ast.Import):
-            yield from ((alias.name, "") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            with suppress(ImportError):  # a relative import from above the package
-                module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-                yield from ((module, alias.name) for alias in node.names)
-        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module") and _top(name) not in OURS:
-            yield from ((str(part.value), "") for part in node.args[:1] if isinstance(part, ast.Constant))
+def _is_library(path: Path) -> bool:
+    return bool(INSTALLED & set(path.parts)) or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
-def _modules_behind(found: Import) -> list[str]:
-    """Our packages only pass names on, so that a change to one rule is none to the others."""
-    module, name = found
-    if _top(module) not in OURS:
-        parts = [*module.split("."), *filter(None, [name])]
-        return [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
-    if name and _our_path(f"{module}.{name}"):
-        return [f"{module}.{name}"]
-    if (path := _our_path(module)) and path.stem == "__init__":
-        passed_on = [other for other in _imports(module, path, path.read_bytes()) if name and other[1] == name]
-        return _modules_behind(passed_on[0]) if passed_on else [module]
-    return [module]
-
-
-def _top(name: str) -> str:
-    return name.partition(".")[0]
+def _with_parents(imported: Import) -> list[str]:
+    module, name = imported
+    parts = [*module.split("."), *filter(None, [name])]
+    return [".".join(parts[:end]) for end in range(1, len(parts) + 1)]

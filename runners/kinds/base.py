@@ -1,7 +1,7 @@
 """What the runner needs of a rule, a filter or a policy.
 
 A kind starts as its config's options. `prepare` returns a copy with whatever had to be looked up or made for one
-task, and `fingerprinted` adds the digests of its code and files. That copy gives the job its settings, and travels
+task, and `fingerprinted` adds what stands for its code and files. That copy gives the job its settings, and travels
 to the workers, which `verify` it and build the real thing from it.
 """
 
@@ -20,13 +20,14 @@ from envs.settings import SimSettings
 from policies.base import CAMERAS, Policy
 from runners.errors import MismatchError
 from runners.fingerprint.files import Folders
-from runners.fingerprint.modules import code_fingerprint
+from runners.fingerprint.revisions import Part
 from runners.kinds.options import CalibrationOptions, Options
 from runners.progress import Progress
 
 Demonstration = tuple[np.ndarray, np.ndarray]  # (T, D) joint states and (T, F) object states
 PolicyCheck = tuple[str, Callable[[], str]]
 """A name, and a function that returns what it found or raises an error that says what to do."""
+Value = TypeVar("Value")
 Self = TypeVar("Self", bound="Kind")
 
 
@@ -41,6 +42,8 @@ class TaskContext(Protocol):
     """Whether the expert's demonstrations here are the ones that the policy learned from."""
 
     async def demonstrations(self) -> list[Demonstration]: ...
+
+    async def on_a_worker(self, function: Callable[..., Value], *arguments: Any) -> Value: ...
 
     async def trained(self, made_by: object, train: Callable[[list[Demonstration]], bytes]) -> bytes:
         """Return the .npz that `train` makes of the demonstrations, from the cache or from a worker."""
@@ -69,11 +72,18 @@ class Kind(Options):
         """Name the modules that do its work. They count with all that they import, and the kind's own alone."""
         return ()
 
+    def parts(self) -> list[Part]:
+        """Return the parts of our code that it runs, each of which has a revision."""
+        return [self._part(self.identity()["name"])]
+
+    def _part(self, name: str) -> Part:
+        return Part(name, tuple(self.modules()), alone=(type(self).__module__,))
+
     def settings(self) -> dict[str, Any]:
         return self.identity() | {"code": self.code}
 
     def current_code(self) -> str:
-        return code_fingerprint(self.modules(), alone=[type(self).__module__])
+        return ", ".join(part.revision() for part in self.parts())
 
     def fingerprinted(self: Self, folders: Folders) -> Self:
         return self.updated(code=self.current_code())

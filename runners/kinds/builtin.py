@@ -7,6 +7,7 @@ import pkgutil
 from typing import Any
 
 from envs.settings import SimSettings
+from runners.fingerprint.revisions import Part
 from runners.kinds.base import StageKind
 
 
@@ -28,6 +29,9 @@ class BuiltinStage(StageKind):
 
     def modules(self) -> list[str]:
         return [pkgutil.resolve_name(self.target).__module__]
+
+    def parts(self) -> list[Part]:
+        return [Part(self.name, tuple(self.modules()))]
 
     def needs(self) -> tuple[str, ...]:
         return getattr(pkgutil.resolve_name(self.target), "needs", ())

@@ -22,8 +22,8 @@ from policies.base import Policy, gives
 from records import digest
 from runners.errors import MismatchError, UsageError
 from runners.fingerprint.files import Folders, absolute_if_path, map_texts
-from runners.fingerprint.modules import code_fingerprint, import_folders, refresh
-from runners.fingerprint.objects import ObjectFingerprint, has_no_module
+from runners.fingerprint.modules import import_folders, module_digest, noting_added_folders, refresh, users_modules
+from runners.fingerprint.objects import ObjectFingerprint, changed_attributes, has_no_module
 from runners.kinds.base import Kind, PolicyKind, Self, StageKind
 
 METHODS = {"rule": ("horizon",), "sampler": ("choose",), "filter": ("reset", "apply"), "policy": ("predict",)}
@@ -46,6 +46,10 @@ class UserClass(Kind):
     search_path: list[str]
     pickled: tuple[str, str, bytes] | None = Field(repr=False)
     """For a class with no module to import: the process that defined it, its digest, and the class."""
+    attributes: dict[str, Any]
+    """Those that a script has changed on the class."""
+    digests: dict[str, str] = {}  # noqa: RUF012
+    """Of its modules."""
     folders: Folders | None = None
     files: dict[str, str] = {}  # noqa: RUF012
 
@@ -77,11 +81,12 @@ class UserClass(Kind):
         options = map_texts(absolute_if_path, options)
         declared = _try_out(group, factory, options)
         fields = {"group": group, "name": name, "target": target, "options": options, "ignored": ignored}
-        fields["declared"] = declared
+        fields |= {"declared": declared, "attributes": {} if pickled else changed_attributes(factory)}
         return cls(**fields, task_options=task_options, roots=roots, search_path=import_folders(roots), pickled=pickled)  # type: ignore[call-arg]
 
     def identity(self) -> dict[str, Any]:
         options = map_texts(lambda text: self.files.get(text, text), self._counted_options())
+        options |= {f"class.{name}": repr(value) for name, value in self.attributes.items()}
         return {"name": f"custom:{self.name}", "target": self.target, "options": options}
 
     def per_task(self) -> list[str]:
@@ -94,11 +99,13 @@ class UserClass(Kind):
         except (OSError, ValueError) as error:
             raise UsageError(f"{self.group} {self.name}: {error}. {self._how_to_ignore()}") from None
         files = {text: content for text, content in found.items() if content}
-        return self.updated(code=self.current_code(), folders=folders, files=files)
+        digests = {name: module.digest for name, module in users_modules(self.roots).items()}
+        hashed = self.updated(digests=digests, folders=folders, files=files)
+        return hashed.updated(code=hashed.current_code())
 
     def current_code(self) -> str:
         sys.path += [folder for folder in self.search_path if folder not in sys.path]
-        return digest([code_fingerprint(self.roots), self.pickled and self.pickled[1]])
+        return digest([{name: module_digest(name) for name in self.digests}, self.pickled and self.pickled[1]])
 
     def verify(self) -> None:
         super().verify()
@@ -112,11 +119,14 @@ class UserClass(Kind):
             factory = cloudpickle.loads(self.pickled[2])
         else:
             factory = pkgutil.resolve_name(self.target)
+        for name, value in self.attributes.items():
+            setattr(factory, name, value)
         before = Path.cwd()
         try:
             with suppress(OSError):  # for a bare word that is a file's name; another node may lack the folder
                 os.chdir(self.folders.working if self.folders else before)
-            return factory(**self.options)
+            with noting_added_folders():
+                return factory(**self.options)
         finally:
             os.chdir(before)
 
@@ -153,6 +163,7 @@ class UserPolicy(UserClass, PolicyKind):
 
 
 _last_built = lru_cache(maxsize=1)(UserClass.instantiate)
+forget_built_policy = _last_built.cache_clear
 
 
 def _takes_a_name(factory: Any) -> bool:

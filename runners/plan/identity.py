@@ -34,7 +34,7 @@ def _task_settings(task: TaskPlan) -> dict[str, Any]:
     robotwin |= {"stepping": sim.stepping, "instruction_type": sim.instruction_type}
     if task.policy.cameras() != ():
         robotwin["shader"] = sim.shader
-    settings: dict[str, Any] = {"robotwin": robotwin, "harness": {"code": revisions.episode_code}}
+    settings: dict[str, Any] = {"robotwin": robotwin, "harness": {"code": revisions.loop, "stepper": revisions.stepper}}
     if task.spec.scenes.file:
         robotwin["expert"] = "scene file"
         del robotwin["expert_code"]

@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import records
-from envs.scenes import Scene, locate, scenes_needed
+from envs.scenes import SCENES, Scene, locate, scenes_needed
 from runners.config.specs import Extras, JobSpec, Stages, Sweep, TaskSpec
 from runners.episode.play import Request
 from runners.errors import SETUP_ERRORS, Failure, Fault, NotCachedError
 from runners.kinds.base import PolicyKind
+from runners.kinds.custom import UserClass
 from runners.plan.cache import Cache
 from runners.plan.identity import identify
 from runners.plan.screening import Run, Screener
@@ -34,8 +35,18 @@ class JobPlan:
 
     @property
     def episodes_id(self) -> str:
-        """Jobs that agree in this have the same episodes, as `matched` and the fixed rule of its horizon do."""
-        return self.job.provenance.get("same_as", self.job.id)
+        return _episodes_id(self.job)
+
+    @property
+    def users_groups(self) -> list[str]:
+        """Which of its rule, sampler, filter and policy are a user's own classes."""
+        kinds = {**self.stages.by_name(), "policy": self.task.policy}
+        return [group for group, kind in kinds.items() if isinstance(kind, UserClass)]
+
+    @property
+    def screened_episodes(self) -> range:
+        """Those whose scenes are at hand."""
+        return range(min(len(self.task.scenes), SCENES))
 
     def request(self, episode: int, policy: PolicyKind, extras: Extras) -> Request:
         """`policy` is the task's, with its server's address if it has one."""
@@ -58,10 +69,15 @@ class Plan:
         self._scenes: dict[TaskSpec, list[Scene]] = {}
         # A few tasks at a time, so that an interruption finds most of them done or not begun.
         self._turns = asyncio.Semaphore(max(sweep.options.workers or len(os.sched_getaffinity(0)), 2))
-        self._same_as: dict[str | None, set[Path]] = defaultdict(set)
-        for folder in self._folders.values():
+        self.stored: dict[Path, records.Job] = {}
+        """The jobs at any depth of the results and of the folders to reuse."""
+        self._same_as: dict[str, set[Path]] = defaultdict(set)
+        for folder in (
+            found for root in (self._places.results, *sweep.options.reuse) for found in records.find_jobs(root)
+        ):
             with suppress(records.RecordError, OSError):  # another job's damage is not this sweep's concern
-                self._same_as[records.read_job(folder).provenance.get("same_as")].add(folder)
+                self.stored[folder] = job = records.read_job(folder)
+                self._same_as[_episodes_id(job)].add(folder)
 
     async def prepare(
         self, run: Run | None, progress: Progress, episodes: Callable[[JobSpec], int] = lambda _: 0
@@ -116,9 +132,9 @@ class Plan:
         return self._plan_follower(spec, leader, counts, stored.provenance.get("follows"))
 
     def twins(self, plan: JobPlan) -> list[Path]:
-        """Return the folders of other jobs whose episodes are also this one's."""
-        found = {self._folders.get(plan.episodes_id), *self._same_as[plan.episodes_id]}
-        return sorted(path for path in found if path and path != plan.folder)
+        """Return the other folders whose episodes are also this job's: its copies, and jobs that are the same."""
+        found = self._same_as[plan.episodes_id]
+        return sorted(path for path in found if path.resolve() != plan.folder.resolve())
 
     @contextmanager
     def _noting_failure(self, task: TaskSpec) -> Iterator[None]:
@@ -152,8 +168,13 @@ class Plan:
         if plainer := stages.rule.same_as():
             same = identify(task, spec, replace(stages, rule=plainer.fingerprinted(self._places)))
             job.provenance["same_as"] = same.id
-            self._same_as[same.id].add(folder)
+        self._same_as[_episodes_id(job)].add(folder)
         return JobPlan(task, stages, job, folder)
+
+
+def _episodes_id(job: records.Job) -> str:
+    """Jobs that agree in this have the same episodes, as `matched` and the fixed rule of its horizon do."""
+    return job.provenance.get("same_as", job.id)
 
 
 async def _refuse(*_: object) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.metadata
 import json
-import platform
 import re
 import subprocess
 from collections.abc import Sequence
@@ -13,10 +12,20 @@ from datetime import datetime, timezone
 from functools import cache
 from typing import Any
 
+from runners.episode.platform import versions
 from runners.paths import HOME
 
-PACKAGES = ("pace-bench", "rlinf-robotwin-runtime", "sapien", "toppra", "torch", "numpy", "scipy", "ray")
-HOW_TO_RUN = ("episodes=", "workers=", "results_dir=", "video=", "save_chunks=", "cluster", "limits.", "until")
+HOW_TO_RUN = (
+    "episodes=",
+    "workers=",
+    "results_dir=",
+    "video=",
+    "save_chunks=",
+    "cluster",
+    "limits.",
+    "until",
+    "reuse=",
+)
 PRIVATE = re.compile(r"""[=,:\['"]/""")
 
 
@@ -27,7 +36,7 @@ def provenance_now(overrides: Sequence[str]) -> dict[str, Any]:
     withheld = [text.partition("=")[0].lstrip("+") for text in private if not text.startswith("cache_dir")]
     command = {"overrides": [text for text in kept if text not in private], "withheld": withheld}
     created = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
-    return {"created": created, "commit": _commit(), "versions": _versions(), **command}
+    return {"created": created, "commit": _commit(), "swept": created, "versions": versions(), **command}
 
 
 @cache
@@ -40,12 +49,3 @@ def _commit() -> str | None:
         origin = importlib.metadata.distribution("pace-bench").read_text("direct_url.json")
         return json.loads(origin or "{}")["vcs_info"]["commit_id"]
     return None
-
-
-@cache
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for package in PACKAGES:
-        with suppress(importlib.metadata.PackageNotFoundError):
-            versions[package] = importlib.metadata.version(package)
-    return versions

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from envs.scenes import Scene
 from policies.starter.recipe import Recipe
@@ -14,6 +15,8 @@ from runners.plan.cache import Cache
 from runners.plan.screening import Run, Screener
 
 TRAINING, TRAINING_SECONDS = "Training policies", 6 * 3600
+QUESTION_SECONDS = 300
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,9 @@ class TaskResources:
     async def demonstrations(self) -> list[Demonstration]:
         self._recorded = self._recorded or await self.screener.demonstrations(self._count)
         return self._recorded
+
+    async def on_a_worker(self, function: Callable[..., Value], *arguments: Any) -> Value:
+        return await self._run(self.task, QUESTION_SECONDS, function, *arguments)
 
     async def trained(self, made_by: object, train: Callable[[list[Demonstration]], bytes]) -> bytes:
         async def make() -> bytes:

@@ -6,6 +6,7 @@ import asyncio
 import resource
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from runners.plan.comparisons import pairings
 from runners.plan.planner import JobPlan, Plan
 from runners.progress import Progress
 from runners.schedule.jobs import OpenJob
+from runners.schedule.rerun import ChangedError, check_stored
 from runners.schedule.rounds import Question, Rounds
 from runners.schedule.scheduler import Scheduler
 
@@ -32,6 +34,7 @@ class Driver:
         self.failures = self._plan.failures
         self.questions: list[Question] = self._rounds.questions if self._rounds else []
         self._jobs: dict[str, OpenJob] = {}
+        self._checks: dict[str, asyncio.Task[str]] = {}
         self._fleet = Fleet(sweep, progress.warn)
         self._scheduler = Scheduler(sweep.options.limits, progress, play, self.failures)
 
@@ -80,16 +83,22 @@ class Driver:
         await self._fleet.dismiss_experts()
         # Longest first, since two spellings can turn out to be one job.
         specs, planned = sorted(specs, key=lambda spec: -spec.episodes), self._plan.jobs
-        jobs = [self._open(spec, planned[spec], until) for spec in specs if spec in planned]
+        own = [spec for spec in specs if spec in planned]
+        unchanged = await asyncio.gather(*(self._is_unchanged(planned[spec]) for spec in own))
+        jobs = [self._open(spec, planned[spec], until) for spec in compress(own, unchanged)]
         followers = [self._follow(spec, planned[spec.leader], until) for spec in specs if spec.leader in planned]
         await asyncio.gather(*followers, *(job.closed.wait() for job in jobs))
 
     async def _follow(self, spec: JobSpec, leader: JobPlan, until: dict[str, Any]) -> None:
-        await self._jobs[leader.job.id].closed.wait()
+        led = self._jobs.get(leader.job.id)
+        if led:
+            await led.closed.wait()
         try:
-            if not self._jobs[leader.job.id].complete:
+            if not (led and led.complete):
                 raise RecordError(f"it follows {leader.job.rule}, which did not finish")
             plan = self._plan.follow(spec, leader)
+            if not await self._is_unchanged(plan):
+                return
             while twin := next((job for job in self._unfinished() if job.plan.episodes_id == plan.episodes_id), None):
                 await twin.closed.wait()
             job = self._open(spec, plan, until)
@@ -97,6 +106,24 @@ class Driver:
             self.failures.append(Failure(f"{spec.task.name}, {spec.label}", str(error)))
         else:
             await job.closed.wait()
+
+    async def _is_unchanged(self, plan: JobPlan) -> bool:
+        """Say whether the job's stored episodes may be used. They are checked once in a sweep."""
+        if plan.episodes_id not in self._checks:
+            self._checks[plan.episodes_id] = asyncio.create_task(self._check(plan))
+        problem = await self._checks[plan.episodes_id]
+        failure = Failure(f"{plan.job.task}, {plan.job.rule}", problem)
+        if problem and failure not in self.failures:
+            self.failures.append(failure)
+        return not problem
+
+    async def _check(self, plan: JobPlan) -> str:
+        try:
+            for folder in [plan.folder, *self._plan.twins(plan)] if plan.users_groups else ():
+                await check_stored(plan, folder, self._scheduler.add, self._progress)
+        except ChangedError as error:
+            return str(error)
+        return ""
 
     def _unfinished(self) -> list[OpenJob]:
         return [job for job in self._jobs.values() if not job.closed.is_set()]

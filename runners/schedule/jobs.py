@@ -10,7 +10,7 @@ from pathlib import Path
 import records
 from envs.scenes import locate
 from runners.config.specs import Extras
-from runners.episode.play import Result, differences
+from runners.episode.play import Result
 from runners.plan.planner import JobPlan
 
 
@@ -18,17 +18,33 @@ class NotRepeatedError(Exception):
     """A finished episode was played again for its video or chunks, and came out differently."""
 
 
-class OpenJob:
-    """`waiting` holds the episodes that it lacks, once it has taken over those of its `twins`, and then the finished
-    ones that lack a video or chunks."""
+class QueuedJob:
+    """Episodes for the scheduler to play. It is closed once each has been added, or has failed for good."""
 
-    def __init__(self, plan: JobPlan, twins: Iterable[Path], extras: Extras) -> None:
+    stage = "Running episodes"
+
+    def __init__(self, plan: JobPlan, extras: Extras, episodes: Iterable[int] = ()) -> None:
         self.plan, self.job, self.folder, self.extras = plan, plan.job, plan.folder, extras
         self.name = f"{self.job.task}, {self.job.rule}"
+        self.waiting = deque(episodes)
         self.running = self.failures_in_a_row = 0
         self.closed = asyncio.Event()
         self.misfits: list[Result] = []
         """Episodes that opened as a wrongly set up policy's do. They are outcomes only if another opens soundly."""
+
+    def add(self, result: Result) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        self.closed.set()
+
+
+class OpenJob(QueuedJob):
+    """`waiting` holds the episodes that it lacks, once it has taken over those of its `twins`, and then the finished
+    ones that lack a video or chunks."""
+
+    def __init__(self, plan: JobPlan, twins: Iterable[Path], extras: Extras) -> None:
+        super().__init__(plan, extras)
         self._writer = records.JobWriter(self.folder, self.job)
         self._check_scenes(self.folder, self._writer.scene_seeds)
         self._has_opened_soundly = bool(self._writer.scene_seeds)
@@ -50,7 +66,7 @@ class OpenJob:
 
     def add(self, result: Result) -> None:
         if stored := self._to_repeat.pop(result.episode.episode, None):
-            if found := differences(stored, result.episode):
+            if found := records.differences(stored, result.episode):
                 raise NotRepeatedError(f"played again, it came out differently ({found}), so no file was saved")
             self._store_extras(result)
             return
@@ -60,12 +76,15 @@ class OpenJob:
             self.store(self.misfits.pop())
 
     def store(self, result: Result) -> None:
+        if result.platform:
+            sweep = {"swept": self.job.last_swept, "commit": self.job.provenance.get("commit")}
+            self._writer.note_run(sweep | result.platform)
         self._store_extras(result)  # before the record, which is what says that the episode is done
         self._writer.append(result.episode)
 
     def close(self) -> None:
         self._writer.close()
-        self.closed.set()
+        super().close()
 
     def _store_extras(self, result: Result) -> None:
         for content, path in (result.chunks, records.chunks_path), (result.video, records.video_path):
@@ -83,12 +102,15 @@ class OpenJob:
         )
 
     def _adopt(self, twin: Path) -> None:
-        for episode in records.read_episodes(twin):
-            if episode.episode < self.job.episodes and episode.episode not in self._writer.scene_seeds:
-                self._check_scenes(twin, {episode.episode: episode.scene_seed})
-                paths = (path(twin, episode.episode) for path in (records.chunks_path, records.video_path))
-                chunks, video = (path.read_bytes() if path.exists() else None for path in paths)
-                self.add(Result(episode, chunks, video))
+        lacking = set(range(self.job.episodes)) - set(self._writer.scene_seeds)
+        episodes = [episode for episode in records.read_episodes(twin) if episode.episode in lacking] if lacking else []
+        self._check_scenes(twin, {episode.episode: episode.scene_seed for episode in episodes})
+        for run in records.read_job(twin).provenance.get("runs", ()) if episodes else ():
+            self._writer.note_run(run)
+        for episode in episodes:
+            paths = (path(twin, episode.episode) for path in (records.chunks_path, records.video_path))
+            chunks, video = (path.read_bytes() if path.exists() else None for path in paths)
+            self.add(Result(episode, chunks, video))
 
     def _check_scenes(self, folder: Path, seeds: dict[int, int]) -> None:
         """cuRobo's screening is not repeatable, so a lost cache could shift the scene list under a job."""

@@ -19,9 +19,8 @@ from runners.episode.play import Request, Result
 from runners.errors import SETUP_ERRORS, CannotServeError, ClusterError, Failure, Fault
 from runners.plan.tasks import TaskPlan
 from runners.progress import Progress
-from runners.schedule.jobs import NotRepeatedError, OpenJob
+from runners.schedule.jobs import NotRepeatedError, QueuedJob
 
-RUNNING = "Running episodes"
 FAILURES_IN_A_ROW = 5  # after which a job is given up
 
 
@@ -41,13 +40,13 @@ class Scheduler:
         self, limits: Limits, progress: Progress, play: Callable[[Request], Result], failures: list[Failure]
     ) -> None:
         self._limits, self._progress, self._play, self._failures = limits, progress, play, failures
-        self._queues: dict[TaskPlan, deque[OpenJob]] = {}
+        self._queues: dict[TaskPlan, deque[QueuedJob]] = {}
         self._slots: list[ServerSlot] = []
         self._changed = asyncio.Event()
 
-    def add(self, job: OpenJob) -> None:
+    def add(self, job: QueuedJob) -> None:
         """Queue a job. It is closed once each of its episodes is stored or has failed for good."""
-        self._progress.expect(RUNNING, len(job.waiting))
+        self._progress.expect(job.stage, len(job.waiting))
         self._queues.setdefault(job.plan.task, deque()).append(job)
         self._settle(job)
 
@@ -88,7 +87,7 @@ class Scheduler:
     def _has_server(self, task: TaskPlan) -> bool:
         return any(task not in slot.failed for slot in self._slots)
 
-    async def _run(self, pool: Pool, slot: ServerSlot, job: OpenJob, episode: int) -> None:
+    async def _run(self, pool: Pool, slot: ServerSlot, job: QueuedJob, episode: int) -> None:
         policy, server, what = job.plan.task.policy, slot.server, f"{job.name}, episode {episode}"
         work, seconds = Work(job.job.id), self._limits.episode_seconds
 
@@ -121,9 +120,9 @@ class Scheduler:
             job.failures_in_a_row += 1
             if job.failures_in_a_row >= FAILURES_IN_A_ROW and job.waiting:
                 self._give_up(job, Failure(job.name, f"given up after {FAILURES_IN_A_ROW} failed episodes in a row"))
-        self._progress.advance(RUNNING)
+        self._progress.advance(job.stage)
 
-    def _pass_on(self, slot: ServerSlot, job: OpenJob, episode: int, reason: str) -> bool:
+    def _pass_on(self, slot: ServerSlot, job: QueuedJob, episode: int, reason: str) -> bool:
         """Put back an episode that this slot's server failed at. Say whether there is another server to try it."""
         task, is_news = job.plan.task, job.plan.task not in slot.failed
         slot.failed.add(task)
@@ -139,8 +138,8 @@ class Scheduler:
         self._queues[task].appendleft(job)
         return True
 
-    def _give_up(self, job: OpenJob, failure: Failure) -> None:
-        self._progress.expect(RUNNING, -len(job.waiting))
+    def _give_up(self, job: QueuedJob, failure: Failure) -> None:
+        self._progress.expect(job.stage, -len(job.waiting))
         job.waiting.clear()
         if failure not in self._failures:
             self._failures.append(failure)
@@ -151,7 +150,7 @@ class Scheduler:
             queue.popleft()
         return bool(queue)
 
-    def _settle(self, job: OpenJob) -> None:
+    def _settle(self, job: QueuedJob) -> None:
         if not job.waiting and not job.running:
             if job.misfits:
                 self._give_up(job, _set_up_wrongly(job))
@@ -163,5 +162,5 @@ class Scheduler:
         await self._changed.wait()
 
 
-def _set_up_wrongly(job: OpenJob) -> Failure:
+def _set_up_wrongly(job: QueuedJob) -> Failure:
     return Failure(job.name, f"the policy is set up wrongly: {job.misfits[0].misfit}. {WANTED}")

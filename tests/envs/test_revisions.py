@@ -5,15 +5,12 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 import pytest
 
 from envs import revisions
 from envs.catalog import STEP_LIMITS
 from envs.source import Source
-from policies.digests import file_digest
 from tests.envs.support import reset
 
 TASKS = ("click_bell", "place_shoe")
@@ -90,28 +87,17 @@ def test_no_official_task_is_hashed_with_the_shared_code(simulator):
 
 def test_a_mesh_of_the_same_size_changes_the_assets_and_this_machines_own_files_do_not(starter, tmp_path):
     root = shutil.copytree(starter.root, tmp_path / "root")
-    source, digest = Source.find(replace(starter, root=str(root))), partial(file_digest, cache_dir=None)
-    assert source.assets_revision("demo_clean", digest) == Source.find(starter).assets_revision("demo_clean", digest)
+    source = Source.find(replace(starter, root=str(root)))
+    assert source.assets_revision("demo_clean", None) == Source.find(starter).assets_revision("demo_clean", None)
     robot = root / "assets/embodiments/aloha-agilex"
     (robot / "curobo_tmp.yml").write_text("urdf: ${ASSETS_PATH}/robot.urdf")
-    before = source.assets_revision("demo_clean", digest)
+    before = source.assets_revision("demo_clean", None)
     for name in "curobo.yml", "link.STL.convex.stl":
         (robot / name).write_text(str(root))
-    assert source.assets_revision("demo_clean", digest) == before
+    assert source.assets_revision("demo_clean", None) == before
     mesh = root / "assets/objects/041_shoe/collision/base5.glb"
     mesh.write_bytes(mesh.read_bytes()[::-1])
-    assert source.assets_revision("demo_clean", digest) != before
-
-
-def test_the_starters_key_follows_the_code_that_makes_its_assets(simulator, tmp_path, monkeypatch):
-    from envs.starter import assets
-
-    shutil.copytree(Path(assets.__file__).parent, tmp_path, dirs_exist_ok=True)
-    code, before = (tmp_path / "generation.py").read_text(), assets.shared_revision()
-    monkeypatch.setattr(assets, "__file__", str(tmp_path / "assets.py"))
-    for edited, same in (f"{code}# A comment.\n", True), (code.replace("sections=16", "sections=8"), False):
-        (tmp_path / "generation.py").write_text(edited)
-        assert (assets.shared_revision.__wrapped__() == before) == same
+    assert source.assets_revision("demo_clean", None) != before
 
 
 def test_the_expert_imports_nothing_that_only_episodes_use(simulator):

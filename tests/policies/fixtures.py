@@ -45,7 +45,9 @@ def tiny_python(openpi_python, tmp_path_factory):
 
 
 def interpreter_through(python, program, folder):
-    (script := folder / "python").write_text(f'#!/bin/sh\nexec {shlex.join([python, str(program)])} "$@"\n')
+    (script := folder / "python").write_text(
+        f'#!/bin/sh\n[ "$1" = -m ] && exec {shlex.join([python, str(program)])} "$@"\nexec {shlex.quote(python)} "$@"\n'
+    )
     script.chmod(0o755)
     return str(script)
 

@@ -86,7 +86,7 @@ def test_identity_follows_the_settings_and_nothing_else(tmp_path):
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "job.json").write_text(JOB.to_json().replace('"format": 2', '"format": 3'))
+    (tmp_path / "job.json").write_text(JOB.to_json().replace('"format": 3', '"format": 4'))
     with pytest.raises(RecordError, match="Upgrade"):
         read_job(tmp_path)
 
@@ -100,7 +100,7 @@ def test_nan_in_a_job_is_damage(tmp_path):
 @pytest.mark.parametrize("folder", find_jobs(Path(__file__).with_name("released")), ids=lambda folder: folder.name)
 def test_a_released_job_opens_whole(folder):
     stored, job = json.loads((folder / "job.json").read_text()), read_job(folder)
-    assert {name: getattr(job, name) for name in stored if name != "format"} | {"format": 1} == stored
+    assert {name: getattr(job, name) for name in stored if name != "format"} | {"format": stored["format"]} == stored
     lines = [json.loads(line) for line in (folder / "episodes.jsonl").read_text().splitlines()]
     assert len(lines) == 3
     for line, found in zip(lines, read_episodes(folder), strict=True):
@@ -108,3 +108,26 @@ def test_a_released_job_opens_whole(folder):
     own = [name for name in ("threshold", "horizon", "percentile") if job.is_per_task(f"rule.{name}")]
     assert own == {"pace": ["threshold"], "matched": ["horizon"], "fixed_h25": []}[job.rule]
     assert job.is_per_task("checkpoint.weights") and not job.is_per_task("checkpoints")
+
+
+def test_older_records_say_how_often_the_policy_was_called():
+    def calls(samples):
+        return Episode(0, 0, 0, "", False, "step_limit", 400, [25] * 16, 1.0, samples=samples).calls
+
+    assert [calls(samples) for samples in (-1, 3, 18, 320)] == [16, 3, 18, 16]
+
+
+def test_a_job_says_that_its_results_decided_its_length_for_as_long_as_they_may_have(tmp_path):
+    def sweep(asked, played, until=False):
+        provenance = {"until": {"episodes": asked}} if until else {}
+        with JobWriter(tmp_path, replace(JOB, episodes=asked, provenance=provenance)) as writer:
+            for index in range(len(writer.scene_seeds), played):
+                writer.append(episode(index))
+        return read_job(tmp_path).episodes, "until" in read_job(tmp_path).provenance
+
+    assert sweep(100, 7) == (100, False)  # it is interrupted
+    assert sweep(5, 5, until=True) == (7, True)
+    assert sweep(10, 10, until=True) == (10, True)
+    assert sweep(10, 10) == (10, True)
+    assert sweep(20, 20) == (20, False)
+    assert sweep(5, 5, until=True) == (20, False)

@@ -1,8 +1,5 @@
 """Code and files: what makes a new job, and what happens when they change under a sweep."""
 
-import json
-import os
-import shutil
 import subprocess
 import sys
 import time
@@ -10,7 +7,7 @@ import time
 import pytest
 
 import records
-from policies import digests
+from pace_storage import digests
 from runners.paths import HOME
 from tests.runners.test_sweep import WAVER
 
@@ -107,60 +104,6 @@ def test_an_edit_during_a_sweep_stops_its_job_unscored(mine, file, text, options
     assert (driver.returncode, "not as it was when the sweep began" in output) == (1, True), output
     assert horizons(mine) == [{25}]
     assert mine.stored() < 9
-
-
-PRINT_IDS = """
-import asyncio, json, sys
-from runners.config.parsing import parse
-from runners.plan.planner import Plan
-from runners.progress import Progress
-asyncio.run((plan := Plan(parse(sys.argv[1:]))).prepare(None, Progress()))
-print(json.dumps([job.job.id for job in plan.jobs.values()]))
-"""
-
-
-@pytest.fixture
-def ids_after(place):
-    """Appends text to files in a copy of the project, and returns the ids of the jobs that it then plans."""
-    copy = place.folder / "copy"
-    for package in "configs", "envs", "pace", "policies", "records", "runners":
-        shutil.copytree(HOME / package, copy / package, ignore=shutil.ignore_patterns("__pycache__"))
-    (copy / "still.py").write_text("class Still:\n    def predict(self): ...")
-
-    def plan(options, *edits):
-        for file, text in edits:
-            (copy / file).write_text((copy / file).read_text() + text)
-        command = [sys.executable, "-c", PRINT_IDS, *WAVER, "policy._target_=still.Still", *options.split()]
-        command.append(f"cache_dir={place.cache}")
-        return json.loads(subprocess.check_output(command, cwd=copy, env=os.environ | {"PYTHONPATH": str(copy)}))
-
-    return plan
-
-
-def test_our_own_rules_and_loop_count_and_their_comments_and_neighbours_do_not(ids_after):
-    options = "rule=pace,fixed rule.threshold=0.1"
-    pace, fixed = ids_after(options)
-    unrelated = [(file, "X = 1\n") for file in ("pace/rivals/gripper.py", "runners/schedule/scheduler.py")]
-    assert ids_after(options, ("pace/selection.py", "# a comment\n"), *unrelated) == [pace, fixed]
-    edited = ids_after(options, ("pace/selection.py", "X = 1\n"))
-    assert (edited[0] != pace, edited[1] == fixed) == (True, True)
-    assert not {*edited} & {*ids_after(options, ("runners/episode/rollout.py", "X = 1\n"))}
-
-
-def test_a_starter_object_or_task_counts_only_for_the_tasks_that_use_it(ids_after):
-    """Scenes, demonstrations and weights are cached under the same revisions that make a job's id."""
-    options = "task=click_bell,place_shoe rule=fixed"
-    bell, shoe = ids_after(options)
-    added = [
-        ("envs/starter/looks.py", "FAN = BELL[:1]\n"),
-        ("envs/starter/objects.py", "MODELS['099_fan'] = Model(looks.FAN, {4: (50, 90, 50)})\n"),
-        ("envs/starter/tasks.yaml", "place_fan: [fan, pad]\n"),
-    ]
-    assert ids_after(options, *added) == [bell, shoe]
-    edited = ids_after(options, ("envs/starter/objects.py", "MODELS['041_shoe'].sizes[0] = (80, 110, 220)\n"))
-    assert (edited[0] == bell, edited[1] != shoe) == (True, True)
-    seen = ids_after(options, ("envs/starter/tasks.yaml", "click_bell: [bell, table]\n"))
-    assert (seen[0] != bell, seen[1] == edited[1]) == (True, True)
 
 
 def test_a_large_file_that_an_option_names_is_read_once(mine, monkeypatch):

@@ -37,8 +37,8 @@ BASES = {
     "own sampler": f"{OWN_POLICY} rule=fixed sampler=custom sampler._target_=pace.samplers.Bid +sampler.samples=9",
     "starter": "rule=fixed policy.demonstrations=1 policy.train_steps=1",
     "openpi": "rule=fixed policy=openpi policy.url={0} policy.checkpoint=a",
-    "pi05": "rule=fixed policy=pi05 policy.checkpoints=weights",
-    "lerobot": "rule=fixed policy=lerobot policy.checkpoints=lerobot_weights policy.gpu_share=0.5",
+    "pi05": "rule=fixed policy=pi05 policy.checkpoints=weights policy.python=/bin/true",
+    "lerobot": "rule=fixed policy=lerobot policy.checkpoints=lerobot_weights policy.gpu_share=0.5 policy.python=/bin/true",
 }
 NEW, SAME = True, False
 TABLE = [
@@ -46,6 +46,7 @@ TABLE = [
     ("config", "fixed", "episodes=7", SAME),
     ("config", "fixed", "workers=3", SAME),
     ("config", "fixed", "results_dir=elsewhere", SAME),
+    ("config", "fixed", "reuse=demos", SAME),
     ("config", "fixed", "cache_dir=elsewhere", SAME),
     ("config", "fixed", "dry_run=true", SAME),
     ("config", "fixed", "video=all", SAME),
@@ -129,7 +130,8 @@ TABLE = [
     ("policy/custom", "fixed", f"policy._target_={PLUGINS}.LateWatcher", NEW),
     ("policy/custom", "fixed", "policy.name=mine", NEW),
     ("policy/custom", "fixed +policy.weights=weights", "policy._ignore_=[weights]", NEW),
-    ("policy/custom", "fixed +policy.weights=weights", "+policy.weights=same_weights", SAME),
+    ("policy/custom", "fixed +policy.weights=./weights", "+policy.weights=./same_weights", SAME),
+    ("policy/custom", "fixed +policy.weights=weights", "+policy.weights=same_weights", NEW),
     ("policy/custom", "fixed +policy.weights=weights", "+policy.weights=other_weights", NEW),
     ("policy/custom", "fixed +policy.weights=[0.json]", "+policy.weights=[1.json]", NEW),
     ("policy/custom", "fixed +policy.weights.a=[scenes.json]", "+policy.weights.a=[same_scenes.json]", SAME),

@@ -114,7 +114,7 @@ def test_each_server_has_a_card_of_its_own_and_returns_to_it(place):
     write_scenes(place.folder)
     python = place.folder / "python"
     script = f"echo $CUDA_VISIBLE_DEVICES $PPID >> {place.folder}/cards\nPYTHONPATH={ROOT} exec {sys.executable}"
-    python.write_text(f'#!/bin/sh\n{script} -m tests.runners.fake_server "$@"\n')
+    python.write_text(f'#!/bin/sh\n[ "$1" = -m ] || exit\n{script} -m tests.runners.fake_server "$@"\n')
     python.chmod(0o755)
     policy = "policy=pi05", f"policy.python={python}", f"policy.checkpoints={lay_out_checkpoint(place.folder / 'one')}"
     options = *policy, "policy.gpu_share=0.5", "cluster.gpus_per_worker=0.5", "workers=3"

@@ -23,8 +23,9 @@ HORIZON = 30
 def checked(folder, *options):
     given = f"policy.checkpoints={folder}", f"policy.python={sys.executable}", f"cache_dir={folder.parent}"
     sweep = parse(["task=click_bell", "policy=lerobot", *given, *options])
-    for _, check in checks.policy_checks(sweep):
-        check()
+    for check in checks.all_checks(sweep):
+        if check.part == "policy":
+            check.run()
     return sweep.jobs[0].task.policy
 
 

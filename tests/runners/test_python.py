@@ -132,8 +132,8 @@ def test_a_finished_job_gets_its_chunks_and_keeps_its_records_unless_it_does_not
     (folder,) = place.folders().values()
     lines = (folder / "episodes.jsonl").read_text().splitlines()
     second = json.loads(lines[1])
-    (folder / "episodes.jsonl").write_text(f"{lines[0]}\n{json.dumps(second | {'steps': 1})}\n")
-    before = {path: path.read_bytes() for path in folder.iterdir()}
+    (folder / "episodes.jsonl").write_text(f"{lines[0]}\n{json.dumps(second | {'steps': 1, 'horizons': [1]})}\n")
+    before = {path: path.read_bytes() for path in folder.glob("*.jsonl")}
     assert "episode 1: played again, it came out differently (steps was 1" in place.run(
         *options, "save_chunks=true", status=1
     )

@@ -7,6 +7,7 @@ import pytest
 from envs.base import Snapshot
 from envs.catalog import STEP_LIMITS
 from pace import Executor, FixedHorizon
+from pace.context import Prediction
 from pace.samplers import Bid
 from pace.timing import Latency
 from policies.base import PolicyError
@@ -144,3 +145,18 @@ def test_each_call_of_a_policy_that_edits_its_observation_gets_its_own():
     policy = SimpleNamespace(predict=predict, history=2)
     roll_out(Hopeless(20), policy, Executor(FixedHorizon(1), sampler=Bid()), "", seed_stream("any", 0, 0))
     assert (len(seen), set(seen)) == (20 * 15 * 3, {1})
+
+
+@pytest.mark.parametrize("latency", [None, Latency(3, "wait"), Latency(3, "async")])
+@pytest.mark.parametrize("is_thrifty", [False, True])
+def test_calls_count_what_the_policy_did(latency, is_thrifty):
+    class Thrifty:
+        def choose(self, context):
+            return Prediction(context.remaining) if len(context.remaining) > 10 else context.predict()[0]
+
+    called = []
+    policy = SimpleNamespace(predict=lambda observation, seed: called.append(seed) or np.zeros((50, 14)))
+    executor = Executor(FixedHorizon(3), sampler=Thrifty() if is_thrifty else None)
+    rollout = roll_out(Hopeless(101), policy, executor, "", seed_stream("any", 0, 0), latency)
+    assert rollout.calls == len(called)
+    assert (rollout.calls < 5) == is_thrifty

@@ -17,11 +17,11 @@ from policies.lerobot.cameras import check_camera_names
 from policies.lerobot.checkpoints import SAVED_AS, Checkpoints
 from policies.lerobot.interface import Interface, read_interface
 from policies.lerobot.layout import OBJECTS, Checkpoint
-from policies.lerobot.version import ask_version, version_fault
+from policies.lerobot.version import version_fault
 from policies.serving.launch import ServerProcess
 from runners.errors import UsageError
 from runners.kinds.base import PolicyCheck, TaskContext
-from runners.kinds.policies.served import ServedKind
+from runners.kinds.policies.served import ServedKind, known_version
 
 GPU_SHARE = 0.6
 
@@ -31,6 +31,7 @@ _checked: dict[LeRobotKind, dict[str, Interface]] = {}
 
 
 class LeRobotKind(ServedKind):
+    package = "lerobot"
     camera_names: dict[str, Literal["head_camera", "left_camera", "right_camera"] | None] | None
     share_is_guessed: bool = False
     interface: Interface | None = None
@@ -58,7 +59,7 @@ class LeRobotKind(ServedKind):
 
         def interpreter() -> str:
             python = self.check_interpreter("LeRobot", clustered)
-            version = None if clustered else ask_version(python)  # each server checks its own as well
+            version = None if clustered else known_version(python, self.package)  # each server checks its own as well
             if version is None:
                 return python
             if fault := version_fault(version, python):
@@ -77,10 +78,12 @@ class LeRobotKind(ServedKind):
         source = self._source(context.cache_dir)
         checkpoint = await asyncio.to_thread(source.find, context.task)
         interface = self._interface(checkpoint, context.task)
-        return self.updated(interface=interface, digests=await asyncio.to_thread(source.digests, checkpoint))
+        digests = await asyncio.to_thread(source.digests, checkpoint)
+        return self.updated(interface=interface, digests=digests, version=await self.library_version(context))
 
     def identity(self) -> dict[str, Any]:
-        settings = {"name": "lerobot", "noise_seeded": True, "device": "gpu" if self.gpu_share else "cpu"}
+        settings = {"name": "lerobot", "version": self.version, "noise_seeded": True}
+        settings["device"] = "gpu" if self.gpu_share else "cpu"
         return settings | ({"type": self.interface.type, "cameras": self.interface.images} if self.interface else {})
 
     def modules(self) -> list[str]:

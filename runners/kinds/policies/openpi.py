@@ -15,6 +15,7 @@ from pydantic import Field
 from policies.base import PolicyError
 from policies.openpi.client import OpenPiClient
 from policies.serving.wire import TOKEN_VARIABLE
+from runners.fingerprint.revisions import Part
 from runners.kinds.base import PolicyCheck, PolicyKind, TaskContext
 from runners.kinds.options import Seconds
 
@@ -52,6 +53,9 @@ class OpenPiKind(PolicyKind):
 
     def modules(self) -> list[str]:
         return [OpenPiClient.__module__]
+
+    def parts(self) -> list[Part]:
+        return [self._part("openpi")]
 
     def gives(self, task: str) -> tuple[str, ...]:
         with self._connected(task) as client:

@@ -25,6 +25,7 @@ _checkpoints = cache(Checkpoints)  # so that a sweep stays at one commit of the 
 
 
 class Pi05Kind(ServedKind):
+    package = "openpi"
     batch_size: Annotated[Count, Field(le=MAX_BATCH_SIZE)]
     digests: dict[str, Any] = {}  # noqa: RUF012
 
@@ -53,11 +54,18 @@ class Pi05Kind(ServedKind):
 
     async def prepare(self, context: TaskContext) -> Pi05Kind:
         source = _checkpoints(self.checkpoints, context.cache_dir)
-        return self.updated(digests=await asyncio.to_thread(source.describe, context.task))
+        digests = await asyncio.to_thread(source.describe, context.task)
+        return self.updated(digests=digests, version=await self.library_version(context))
 
     def identity(self) -> dict[str, Any]:
         device = "gpu" if self.gpu_share else "cpu"  # like the batch size, it changes the rounding
-        return {"name": "pi05", "noise_seeded": True, "batch_size": self.batch_size, "device": device}
+        return {
+            "name": "pi05",
+            "version": self.version,
+            "noise_seeded": True,
+            "batch_size": self.batch_size,
+            "device": device,
+        }
 
     def modules(self) -> list[str]:
         return ["policies.pi05.start", "policies.serving.batching", "policies.openpi.client"]

@@ -5,17 +5,19 @@ from __future__ import annotations
 import shutil
 from collections.abc import Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
 from policies.hub import is_hub_id
 from policies.openpi.client import OpenPiClient
 from policies.serving.launch import ServerProcess
+from policies.serving.libraries import ask_version
 from policies.serving.memory import Memory
-from runners.errors import UsageError
-from runners.kinds.base import PolicyKind
+from runners.errors import MismatchError, UsageError
+from runners.kinds.base import PolicyKind, TaskContext
 from runners.kinds.options import Count, Seconds, Share, absolute
 
 CONNECT_SECONDS = 20  # it was answering a moment ago
@@ -23,13 +25,18 @@ USABLE_SHARE = 0.9  # of its GPU share; CUDA itself needs the rest
 PathOrName = Annotated[str, BeforeValidator(lambda x: str(path) if (path := absolute(x)).exists() else x)]
 """A path if there is one, and otherwise a Hub id or a command on the PATH."""
 
+known_version = cache(ask_version)
+
 
 class ServedKind(PolicyKind):
+    package: ClassVar[str]
+    """Of the library that defines its behaviour."""
     checkpoints: PathOrName | None
     python: PathOrName | None
     servers: Count | None
     gpu_share: Share
     read_timeout: Seconds
+    version: str | None = None
     url: str = ""
     """Set, with `token`, for each episode."""
     token: str = Field("", repr=False)
@@ -37,6 +44,19 @@ class ServedKind(PolicyKind):
     def checkpoint_set(self) -> str | None:
         source = self.checkpoints or ""
         return "/".join(Path(source).parts[-2:]) if source.startswith("/") else source
+
+    async def library_version(self, context: TaskContext) -> str | None:
+        if self.python is None:
+            return None
+        if shutil.which(self.python) is None:  # a cluster's driver need not have it
+            return await context.on_a_worker(known_version, self.python, self.package)
+        return known_version(self.python, self.package)
+
+    def verify_server(self) -> None:
+        """On a server's node, raise MismatchError unless it would run what the job's identity says."""
+        self.verify()
+        if self.python and ask_version(self.python, self.package) != self.version:
+            raise MismatchError(f"{self.python} has another {self.package} than when the sweep began")
 
     def check_interpreter(self, library: str, clustered: bool) -> str:
         if self.python is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -13,12 +13,8 @@ from envs.starter.tasks import TASKS
 from policies.base import Policy
 from policies.starter.recipe import Recipe
 from records import digest
-from runners.errors import MismatchError
-from runners.fingerprint.modules import code_fingerprint
 from runners.kinds.base import Demonstration, PolicyKind, TaskContext
 from runners.kinds.options import Count
-
-TRAINING_CODE = ["policies.starter.training"]
 
 
 class StarterKind(PolicyKind):
@@ -29,16 +25,14 @@ class StarterKind(PolicyKind):
     weights: bytes = Field(b"", repr=False)
 
     async def prepare(self, context: TaskContext) -> StarterKind:
-        code = code_fingerprint(TRAINING_CODE)
-        return self.updated(
-            weights=await context.trained([self.identity(), code], partial(_train, self._recipe(), code))
-        )
+        untrained = self.updated(code=self.current_code())
+        return self.updated(weights=await context.trained(untrained.settings(), untrained._train))
 
     def identity(self) -> dict[str, Any]:
         return {"name": "starter", **asdict(self._recipe())}
 
     def modules(self) -> list[str]:
-        return ["policies.starter.network"]
+        return ["policies.starter.network", "policies.starter.training"]
 
     def checkpoint(self) -> dict[str, Any]:
         return {"weights": digest(self.weights)}
@@ -58,13 +52,11 @@ class StarterKind(PolicyKind):
     def _recipe(self) -> Recipe:
         return Recipe(self.demonstrations, self.train_steps, self.seed)
 
+    def _train(self, demonstrations: list[Demonstration]) -> bytes:
+        self.verify()
+        from policies.starter.training import train
 
-def _train(recipe: Recipe, code: str, demonstrations: list[Demonstration]) -> bytes:
-    if code_fingerprint(TRAINING_CODE) != code:
-        raise MismatchError("the starter's training code is not the driver's; install the same on every node")
-    from policies.starter.training import train
-
-    return train(demonstrations, recipe)
+        return train(demonstrations, self._recipe())
 
 
 @lru_cache(maxsize=1)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from envs.settings import SimSettings
 from pace import FixedHorizon
 from pace.rivals import Shuffled
+from runners.fingerprint.revisions import Part
 from runners.kinds.base import StageKind
 from runners.kinds.rules.fixed import FixedRule
 
@@ -30,6 +31,9 @@ class Follower(StageKind):
 
     def modules(self) -> list[str]:
         return [FixedHorizon.__module__, Shuffled.__module__]
+
+    def parts(self) -> list[Part]:
+        return [self._part(self.name)]
 
     def leader(self) -> StageKind:
         return self.follows

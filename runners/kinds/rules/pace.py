@@ -16,6 +16,7 @@ from pace import ALOHA, Calibration, Pace, calibrate
 from pace.profiles import Kinematics
 from pace.rivals import ActivePace, above_ringing
 from runners.errors import UsageError
+from runners.fingerprint.revisions import Part
 from runners.kinds.base import StageKind, TaskContext
 from runners.kinds.options import CalibrationOptions, Count, Share
 from runners.kinds.rules import task_data
@@ -58,9 +59,13 @@ class PaceRule(StageKind):
     def per_task(self) -> list[str]:
         return [] if self.provenance["threshold"]["source"] == "rule.threshold" else ["threshold"]
 
-    def modules(self) -> list[str]:
-        rule = Pace if self.idle_ratio is None else ActivePace
-        return [rule.__module__, *["envs.kinematics"] * (self.space == "cartesian")]
+    def parts(self) -> list[Part]:
+        parts = [Part("pace", (Pace.__module__,), alone=(__name__,))]
+        if self.idle_ratio is not None:
+            parts.append(Part("active pace", (ActivePace.__module__,)))
+        if self.space == "cartesian":
+            parts.append(Part("kinematics", alone=("envs.kinematics",)))
+        return parts
 
     def build(self, sim: SimSettings) -> Pace:
         assert self.threshold is not None

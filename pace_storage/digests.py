@@ -1,4 +1,4 @@
-"""SHA-256 of whole files. That of a large file is remembered, so that a checkpoint is read once and not per sweep."""
+"""Digests of values, files and folders. That of a large file is remembered, so that a checkpoint is read once."""
 
 from __future__ import annotations
 
@@ -6,15 +6,23 @@ import hashlib
 import json
 import os
 import time
-import uuid
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+
+from pace_storage.writing import write_atomically
 
 REMEMBER_FROM_BYTES = 2**16
 SETTLED_SECONDS = 2  # a file system's clock may be this coarse, and would hide a second write
 MAX_FILES = 100_000
 NOTES_VERSION = 2  # notes of version 1 may hold digests that the Hub claimed and nothing checked
+
+
+def digest(value: object) -> str:
+    """Return a short, stable hash of bytes or of anything JSON can hold."""
+    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True, allow_nan=False).encode()
+    return hashlib.sha256(data).hexdigest()[:12]
 
 
 def file_digest(path: Path, cache_dir: Path | None) -> str:
@@ -34,15 +42,22 @@ def file_digest(path: Path, cache_dir: Path | None) -> str:
 
 def remember(path: Path, status: os.stat_result, digest: str, cache_dir: Path) -> None:
     """Note the digest that the file has for as long as its status is `status`."""
-    note = _note(path, status, cache_dir)
     with suppress(OSError):  # a node may have no cache that it can write to
-        note.parent.mkdir(parents=True, exist_ok=True)
-        (draft := note.with_name(f".{uuid.uuid4().hex}")).write_text(digest)
-        draft.replace(note)
+        write_atomically(_note(path, status, cache_dir), digest.encode(), sync=False)
 
 
-def folder_digests(folder: Path, cache_dir: Path | None, skip: tuple[Path, ...] = ()) -> dict[str, str]:
-    """Return the digest of each file at any depth, by its relative name. Hidden files and `skip` are left out."""
+def folder_digests(
+    folder: Path,
+    cache_dir: Path | None,
+    skip: tuple[Path, ...] = (),
+    *,
+    counts: Callable[[Path], bool] = lambda _: True,
+    limit: float = MAX_FILES,
+) -> dict[str, str]:
+    """Return the digest of each file at any depth, by its relative name. Hidden files and `skip` are left out.
+
+    `counts` says which of the other files to keep, and `limit` how many of those there may be.
+    """
     files: list[Path] = []
     visited = {path.resolve() for path in skip}
     for parent, children, names in os.walk(folder, followlinks=True):
@@ -50,10 +65,11 @@ def folder_digests(folder: Path, cache_dir: Path | None, skip: tuple[Path, ...] 
             children.clear()
             continue
         visited.add(real)
-        children[:] = sorted(name for name in children if not name.startswith((".", "__pycache__")))
-        files += [path for name in sorted(names) if not name.startswith(".") and (path := Path(parent, name)).is_file()]
-        if len(files) > MAX_FILES:
-            raise ValueError(f"{folder} holds more than the limit of {MAX_FILES:,} files")
+        children[:] = sorted(name for name in children if not name.startswith((".", "__pycache__", "__MACOSX")))
+        paths = [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
+        files += [path for path in paths if path.is_file() and counts(path)]
+        if len(files) > limit:
+            raise ValueError(f"{folder} holds more than the limit of {limit:,} files")
     with ThreadPoolExecutor() as threads:
         digests = threads.map(lambda path: file_digest(path, cache_dir), files)
         return {path.relative_to(folder).as_posix(): found for path, found in zip(files, digests, strict=True)}

@@ -1,6 +1,6 @@
 import pytest
 
-from envs.hashing import code_digest
+from pace_storage.code import code_digest
 
 SAMPLE = """
 class Rule(Base):

@@ -4,8 +4,7 @@ import time
 
 import pytest
 
-from policies import digests
-from policies.digests import file_digest, folder_digests
+from pace_storage import digests, file_digest, folder_digests
 from tests.policies.support import eventually
 
 CONTENT = bytes(range(256)) * 5000
@@ -60,7 +59,6 @@ def test_a_folder_is_hashed_through_links_without_its_hidden_and_skipped_parts(w
     assert folder_digests(folder, None, skip=(folder / "runs",)) == {"deep/er/file": DIGEST, "linked": DIGEST}
 
 
-def test_a_folder_with_too_many_files_is_refused(weights, tmp_path, monkeypatch):
-    monkeypatch.setattr(digests, "MAX_FILES", 0)
+def test_a_folder_with_too_many_files_is_refused(weights, tmp_path):
     with pytest.raises(ValueError, match="more than the limit"):
-        folder_digests(tmp_path, None)
+        folder_digests(tmp_path, None, limit=0)

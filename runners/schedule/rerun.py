@@ -1,0 +1,63 @@
+"""Before a job with a user's class is reused or extended, play one of its stored episodes again.
+
+No hash sees all that a class can read. This notices whatever has changed, if it changes that episode.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+import records
+from runners.config.specs import Extras
+from runners.episode.play import Result
+from runners.plan.planner import JobPlan
+from runners.progress import Progress
+from runners.schedule.jobs import QueuedJob
+
+
+class ChangedError(Exception):
+    """The stored episodes are not those that the job would give now, or that could not be checked."""
+
+
+class Rerun(QueuedJob):
+    stage = "Checking stored episodes"
+
+    def __init__(self, plan: JobPlan, episode: int) -> None:
+        super().__init__(plan, Extras(video="none", save_chunks=False), [episode])
+        self.result: Result | None = None
+
+    def add(self, result: Result) -> None:
+        self.result = result
+
+
+async def check_stored(plan: JobPlan, folder: Path, queue: Callable[[QueuedJob], None], progress: Progress) -> None:
+    """Raise ChangedError if `folder`'s episodes are shown to be another experiment's. `queue` has a job played."""
+    stored = [episode for episode in records.read_episodes(folder) if episode.episode in plan.screened_episodes]
+    if not stored:
+        return
+    longest = max(stored, key=lambda episode: (len(episode.horizons), -episode.episode))  # it has the most to show
+
+    async def play() -> Result:
+        queue(rerun := Rerun(plan, longest.episode))
+        await rerun.closed.wait()
+        if rerun.result is None:
+            raise ChangedError(f"episode {longest.episode} of {folder} could not be played again, to check it")
+        return rerun.result
+
+    now = await play()
+    found = records.differences(longest, now.episode)
+    if not found:
+        return
+    problem = f"episode {longest.episode} of {folder} comes out differently now ({found})"
+    runs = records.read_job(folder).provenance.get("runs", [])
+    if not runs or any(run.get(name) != value for run in runs for name, value in now.platform.items()):
+        progress.warn(f"{problem}. It ran on other hardware or versions, which may be why, so the job goes on")
+    elif records.differences(now.episode, (await play()).episode):
+        progress.warn(f"{problem}, and differently at each try. An edit cannot be told from that, so the job goes on")
+    else:
+        group = plan.users_groups[0]
+        raise ChangedError(
+            f"{problem}, so something that your class uses has changed: perhaps a file or a module that it loads by "
+            f"itself. To start a new job, give it a new {group}.name=NAME, or delete that folder"
+        )
