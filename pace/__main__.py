@@ -7,7 +7,7 @@ import json
 import pkgutil
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -64,7 +64,7 @@ def _calibrate(arguments: argparse.Namespace) -> str:
     demonstrations = read_choice(choice, request)
     if arguments.robot == "franka" and not arguments.arms:
         demonstrations = map(_one_franka, demonstrations)
-    found = calibrate(demonstrations, percentile=arguments.percentile, **profile)
+    found = replace(calibrate(demonstrations, percentile=arguments.percentile, **profile), task=choice.task)
     if out:
         found.save(out)
     if plot:

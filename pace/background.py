@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextvars
+import sys
 import threading
 import time
 from collections import deque
@@ -15,6 +16,7 @@ from pace.torch_modes import under_present_modes
 
 RECENT_QUERIES = 10
 DEFAULT_TIMEOUT = 10.0
+TORCH_EXIT_SECONDS = 30.0
 
 
 class Background:
@@ -100,4 +102,4 @@ def _wait_for_queries() -> None:
     """Python stops daemon threads wherever they are, and one that is inside Torch then aborts the process."""
     for thread in threading.enumerate():
         if isinstance(thread, _Query):
-            thread.wait()
+            thread.join(max(thread.seconds_left, TORCH_EXIT_SECONDS if "torch" in sys.modules else 0))

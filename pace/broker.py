@@ -163,8 +163,10 @@ class ChunkBroker:
         if "actions" not in reply:
             raise ValueError(f"the policy's reply has no 'actions', only {', '.join(map(repr, reply))}")
         chunk = as_array(reply["actions"])
-        if self._robot and chunk.shape[1:] != (self._robot.columns,):
-            raise ValueError(f"the chunk has shape {chunk.shape}, and this robot takes (steps, {self._robot.columns})")
+        executed = self._executor.executed
+        width = self._robot.columns if self._robot else len(executed[0]) if executed else None
+        if width and chunk.shape[1:] != (width,):
+            raise ValueError(f"the chunk has shape {chunk.shape}, and this robot takes (steps, {width})")
         if self._check_units:
             self._check_units(chunk, step)
         return Prediction(as_actions(chunk), reply.get("trace"), reply)

@@ -141,7 +141,7 @@ class Executor:
 
 
 def reset_with_seed(target: object, seed: int) -> None:
-    """Call `target.reset`, if it has one. It is given the seed if it names a parameter so, or requires one."""
+    """Call `target.reset`, if it has one. It is given the seed if it takes `seed`, or requires an argument."""
     reset = getattr(target, "reset", None)
     if reset is None:
         return
@@ -152,6 +152,8 @@ def reset_with_seed(target: object, seed: int) -> None:
         reset(**{named[0].name: seed})
     elif named or required:
         reset(seed)
+    elif any(p.kind is p.VAR_KEYWORD for p in parameters):
+        reset(seed=seed)
     else:  # as openpi's and LeRobot's, or one whose optional parameters mean something else
         reset()
 

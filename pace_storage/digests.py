@@ -6,9 +6,10 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from pace_storage.writing import write_atomically
@@ -52,27 +53,31 @@ def folder_digests(
     skip: tuple[Path, ...] = (),
     *,
     counts: Callable[[Path], bool] = lambda _: True,
-    limit: float = MAX_FILES,
+    limit: int | None = MAX_FILES,
 ) -> dict[str, str]:
     """Return the digest of each file at any depth, by its relative name. Hidden files and `skip` are left out.
 
     `counts` says which of the other files to keep, and `limit` how many of those there may be.
     """
-    files: list[Path] = []
+    files = list(islice(filter(counts, files_under(folder, skip)), None if limit is None else limit + 1))
+    if limit is not None and len(files) > limit:
+        raise ValueError(f"{folder} holds more than the limit of {limit:,} files")
+    with ThreadPoolExecutor() as threads:
+        digests = threads.map(lambda path: file_digest(path, cache_dir), files)
+        return {path.relative_to(folder).as_posix(): found for path, found in zip(files, digests, strict=True)}
+
+
+def files_under(folder: Path, skip: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Yield the files at any depth, through links, without hidden ones or those in the folders to `skip`."""
     visited = {path.resolve() for path in skip}
     for parent, children, names in os.walk(folder, followlinks=True):
-        if (real := Path(parent).resolve()) in visited and Path(parent) != folder:
+        real = Path(parent).resolve()
+        if real in visited and Path(parent) != folder:
             children.clear()
             continue
         visited.add(real)
         children[:] = sorted(name for name in children if not name.startswith((".", "__pycache__", "__MACOSX")))
-        paths = [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
-        files += [path for path in paths if path.is_file() and counts(path)]
-        if len(files) > limit:
-            raise ValueError(f"{folder} holds more than the limit of {limit:,} files")
-    with ThreadPoolExecutor() as threads:
-        digests = threads.map(lambda path: file_digest(path, cache_dir), files)
-        return {path.relative_to(folder).as_posix(): found for path, found in zip(files, digests, strict=True)}
+        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names) if not name.startswith(".")))
 
 
 def combined_digest(files: dict[str, str]) -> str:

@@ -20,6 +20,8 @@ SHOULDERS_AND_ELBOWS = [1, 2, 8, 9]
 POSE_WORDS = {"x", "y", "z", "rx", "ry", "rz", "qx", "qy", "qz", "qw", "eef", "tcp", "pose", "endpose", "quat"}
 MAX_RADIANS = 10.0  # the robot's joint limits
 GRIPPER_SLACK = 0.1
+MAX_GRIPPER = 2.0  # RoboTwin clips a gripper's target, so a policy may overshoot a little
+NEAR_ZERO = 0.2
 FAR_RADIANS = 0.7
 """Ten times the expert's usual step, and less than the table's height in metres, which any pose exceeds."""
 BRISK_STEPS = 4
@@ -56,20 +58,27 @@ def are_absolute(actions: Statistics, states: Statistics) -> bool:
 
 
 def first_chunk_fault(chunk: np.ndarray, state: np.ndarray) -> str:
-    """Say how an episode's first (L, 14) chunk fails to start from the arms' present targets. Empty if it does.
+    """Say how an episode's first (L, 14) chunk seems not to be this robot's. It is empty if it does seem so.
 
     A brisk opening carries on at a like pace. Poses, degrees and normalised values leap, and then hardly move.
     """
+    joints, grippers = chunk[:, JOINTS], chunk[:, GRIPPERS]
     gaps = np.abs(chunk[0] - state)
     paces = np.abs(np.diff(chunk, axis=0)).max(axis=0, initial=0)
     leaping = [joint for joint in JOINTS if gaps[joint] > max(FAR_RADIANS, BRISK_STEPS * paces[joint])]
-    if not leaping:
-        return ""
-    joint = max(leaping, key=gaps.__getitem__)
-    return (
-        f"the first chunk starts far from the arm: column {joint} is at {state[joint]:.2f} "
-        f"and the targets were {chunk[0].round(2).tolist()}"
-    )
+    if leaping:
+        joint = max(leaping, key=gaps.__getitem__)
+        return (
+            f"the first chunk starts far from the arm: column {joint} is at {state[joint]:.2f} "
+            f"and the targets were {chunk[0].round(2).tolist()}"
+        )
+    if np.abs(joints).max() > MAX_RADIANS:
+        return f"the first chunk's joints reach {np.abs(joints).max():.3g}, perhaps degrees"
+    if np.abs(grippers).max() > MAX_GRIPPER:
+        return f"the first chunk's grippers reach {np.abs(grippers).max():.3g}"
+    if np.abs(chunk).max() < NEAR_ZERO and state[GRIPPERS].min() > 0.5:
+        return "the first chunk is near zero throughout, even for the open grippers, as deltas would be"
+    return ""
 
 
 def _other_units(statistics: Statistics) -> str:

@@ -46,13 +46,6 @@ class Listing:
     commit: str
     files: tuple[RemoteFile, ...]
 
-    def under(self, prefix: str) -> list[RemoteFile]:
-        """List a folder at any depth, without its hidden files."""
-        return [file for file in self.files if file.name.startswith(prefix) and "/." not in file.name]
-
-    def find(self, name: str) -> RemoteFile | None:
-        return next((file for file in self.files if file.name == name), None)
-
 
 def is_hub_id(source: str) -> bool:
     """Say whether it is `owner/name` or `owner/name@revision`, and no folder."""
@@ -72,20 +65,36 @@ class HubRepository:
         self._saved_listing = self._store / f"listing-{(revision or 'main').replace('/', '--')}.json"
 
     @property
-    def snapshot(self) -> Path:
+    def root(self) -> Path:
         """The folder that `ensure` fills."""
         return self._store / "snapshots" / self.listing.commit
 
-    def sha256(self, file: RemoteFile) -> str:
-        """A file that is not large must have been downloaded."""
-        return file.digest if file.is_large else file_digest(self.snapshot / file.name, None)
+    def has(self, name: str) -> bool:
+        return name in self._files
 
-    def ensure(self, files: list[RemoteFile]) -> None:
+    def under(self, prefix: str) -> list[str]:
+        """List a folder at any depth, without its hidden files."""
+        return [name for name in self._files if name.startswith(prefix) and "/." not in f"/{name}"]
+
+    def folders(self) -> list[str]:
+        return list({name.partition("/")[0] for name in self._files if "/" in name})
+
+    def size(self, name: str) -> int:
+        return self._files[name].size
+
+    def sha256(self, names: list[str]) -> list[str]:
+        """It downloads only the small files, for which the Hub lists no SHA-256."""
+        files = [self._files[name] for name in names]
+        self.ensure(file.name for file in files if not file.is_large)
+        return [file.digest if file.is_large else file_digest(self.root / file.name, None) for file in files]
+
+    def ensure(self, names: Iterable[str]) -> None:
         """Download what is missing or damaged, or raise ConnectionError. Threads and processes may do so at once."""
+        files = [self._files[name] for name in dict.fromkeys(names)]
         lacking = [file for file in files if not self._link_if_whole(file)]
         if not lacking:
             return
-        self.check_space(lacking)
+        self.check_space(file.name for file in lacking)
         seconds = GRACE_SECONDS + sum(file.size for file in lacking) / SLOWEST_BYTES_PER_SECOND
         # Its threads are daemons, so one that hangs cannot keep the program from ending.
         with ThreadPool(min(len(lacking), PARALLEL_DOWNLOADS)) as threads:
@@ -98,7 +107,7 @@ class HubRepository:
 
     def _link_if_whole(self, file: RemoteFile) -> bool:
         """Put a file that the cache holds into the snapshot, and say whether it did hold it undamaged."""
-        blob, link = self._blob(file), self.snapshot / file.name
+        blob, link = self._blob(file), self.root / file.name
         if not blob.is_file() or not _matches(file, blob, self._cache_dir):
             return False
         link.parent.mkdir(parents=True, exist_ok=True)
@@ -156,7 +165,8 @@ class HubRepository:
     def _blob(self, file: RemoteFile) -> Path:
         return self._store / "blobs" / file.digest
 
-    def check_space(self, files: Iterable[RemoteFile]) -> None:
+    def check_space(self, names: Iterable[str]) -> None:
+        files = [self._files[name] for name in names]
         self._remove_abandoned_downloads()
         needed = sum(file.size for file in files if not self._blob(file).is_file())
         free = shutil.disk_usage(self._store).free
@@ -165,6 +175,10 @@ class HubRepository:
                 f"Checkpoints from {self.id} need {(needed + SPARE_BYTES) / 1e9:.1f} GB more, and "
                 f"{self._cache} has {free / 1e9:.1f} GB free. Run fewer tasks, or move cache_dir."
             )
+
+    @cached_property
+    def _files(self) -> dict[str, RemoteFile]:
+        return {file.name: file for file in self.listing.files}
 
     @cached_property
     def listing(self) -> Listing:

@@ -36,8 +36,8 @@ def main() -> int:
     sys.path.insert(0, str(ROOT))  # here and in Ray's workers, for `scripts.benchmarks`
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     os.environ["OMP_NUM_THREADS"] = "1"
+    from envs.robotwin.source import Source, runtime_folder
     from envs.settings import SimSettings, SimulatorError
-    from envs.source import Source, runtime_folder
     from scripts.benchmarks import projection, release, rule, stepping, sweeps
 
     found: dict[str, Any] = {}

@@ -60,8 +60,8 @@ def real_assets(shared_data, once):
 
 @pytest.fixture(scope="session")
 def simulator():
+    from envs.robotwin.source import runtime_folder
     from envs.settings import SimulatorError
-    from envs.source import runtime_folder
 
     try:
         return runtime_folder()

@@ -45,9 +45,10 @@ class Push(Disturbance):
         angles = 2 * np.pi * (self._generator.random() + self._generator.permutation(HEADINGS) / HEADINGS)
         shifts = self.distance * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(HEADINGS)])
         for name in self._generator.permutation(list(objects)).tolist():
-            things = [objects[name], *_contents(task, objects[name])]
-            for shift in _safe_shifts(task, things, shifts):
-                if _move_unless_success(task, things, shift):
+            thing = objects[name]
+            contents = list(_contents(task, thing))
+            for shift in _safe_shifts(task, thing, contents, shifts):
+                if _move_unless_success(task, [thing, *contents], shift):
                     self.events.append({"tick": clock, "pushed": name, "by": shift[:2].round(4).tolist()})
                     return
 
@@ -76,11 +77,10 @@ def _contents(task: Any, thing: Any) -> Iterator[Any]:
                 yield entity
 
 
-def _safe_shifts(task: Any, things: list[Any], shifts: np.ndarray) -> Iterator[np.ndarray]:
-    """`things` are an object and then its contents."""
-    own, robot = [body for thing in things for body in _bodies(thing)], task.robot
+def _safe_shifts(task: Any, thing: Any, contents: list[Any], shifts: np.ndarray) -> Iterator[np.ndarray]:
+    own, robot = [body for moved in (thing, *contents) for body in _bodies(moved)], task.robot
     outline, table = outlines.of_bodies(own), outlines.of_bodies(_bodies(getattr(task.table, "actor", task.table)))
-    if outline is None or table is None or (_loose_bodies(things[0]) and abs(outline[0, Z] - table[1, Z]) > RESTING):
+    if outline is None or table is None or (_loose_bodies(thing) and abs(outline[0, Z] - table[1, Z]) > RESTING):
         return
     grips = (outlines.of_points(pose[:3]) for pose in (robot.get_left_tcp_pose(), robot.get_right_tcp_pose()))
     if any(outlines.within(outline, grip, GRIP_GAP) for grip in grips):

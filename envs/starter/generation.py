@@ -12,11 +12,10 @@ import yaml
 from scipy.spatial.transform import Rotation
 
 from envs.starter import embodiment
-from envs.starter.model import Anchor, Colour, Grasp, Model, Part, Ring, Shape
+from envs.starter.model import PAINTS, Colour, Grasp, Model, Part, Point, Ring, Shape
 from envs.starter.objects import MODELS
 
 FROM_SIDE = Rotation.from_euler("z", 90, degrees=True)
-PAINTS = ((200, 40, 40), (40, 80, 190), (40, 150, 70), (25, 25, 30), (240, 205, 40), (90, 55, 35))  # by model number
 RING_SIDES = 8
 
 
@@ -66,7 +65,7 @@ def _solid(part: Part) -> trimesh.Trimesh:
 
 
 def _annotation(model: Model, size: np.ndarray, turn: Rotation) -> dict[str, Any]:
-    def frame(rotation: Rotation, point: Grasp | Anchor) -> list[list[float]]:
+    def frame(rotation: Rotation, point: Point) -> list[list[float]]:
         matrix = np.eye(4)
         matrix[:3, :3] = (turn * rotation).as_matrix()
         matrix[:3, 3] = turn.apply(size * (point.across, point.height, point.along))

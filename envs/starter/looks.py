@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
-from envs.starter.model import Colour, Part, Ring, Shape
-
-WHITE, BLACK, STEEL, GOLD = (235, 235, 230), (25, 25, 30), (170, 175, 185), (215, 170, 60)
-RED, BLUE, GREEN, YELLOW = (200, 40, 40), (40, 80, 190), (40, 150, 70), (240, 205, 40)
-WOOD, CRUST, BROWN, PINK = (205, 160, 105), (190, 125, 55), (90, 55, 35), (240, 160, 185)
+from envs.starter.model import (
+    BLACK,
+    BLUE,
+    BROWN,
+    CRUST,
+    GOLD,
+    GREEN,
+    PINK,
+    RED,
+    STEEL,
+    WHITE,
+    WOOD,
+    YELLOW,
+    Colour,
+    Part,
+    Ring,
+    Shape,
+)
 
 
 def _carton(body: Colour, label: Colour) -> Shape:

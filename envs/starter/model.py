@@ -11,6 +11,12 @@ from typing import Literal
 Colour = tuple[int, int, int]
 Size = tuple[int, int, int]
 
+WHITE, BLACK, STEEL, GOLD = (235, 235, 230), (25, 25, 30), (170, 175, 185), (215, 170, 60)
+RED, BLUE, GREEN, YELLOW = (200, 40, 40), (40, 80, 190), (40, 150, 70), (240, 205, 40)
+WOOD, CRUST, BROWN, PINK = (205, 160, 105), (190, 125, 55), (90, 55, 35), (240, 160, 185)
+PAINTS = (RED, BLUE, GREEN, BLACK, YELLOW, BROWN)
+"""For the parts with no colour of their own, by model number."""
+
 
 @dataclass(frozen=True)
 class Part:
@@ -36,24 +42,28 @@ CYLINDER: Shape = (Part("rod_y", (0, 0.5, 0), (1, 1, 1)),)
 
 
 @dataclass(frozen=True)
-class Grasp:
+class Point:
+    """A place on an object."""
+
+    height: float = 0.0
+    along: float = 0.0
+    across: float = 0.0
+
+
+@dataclass(frozen=True)
+class Grasp(Point):
     """A point to reach for. Tasks pick grasps by number, so their order matters."""
 
     height: float = 0.55
-    along: float = 0.0
-    across: float = 0.0
     turn: float = 90.0
     """Degrees about the vertical. At ±90, fingers that come from above close across the width."""
     from_side: bool = False
 
 
 @dataclass(frozen=True)
-class Anchor:
+class Anchor(Point):
     """One of RoboTwin's functional points, by which the expert places the object or puts another on it."""
 
-    height: float = 0.0
-    along: float = 0.0
-    across: float = 0.0
     tilt: float = 90.0
     """Degrees about x. At 90 the point's own z axis points down, and at -90 up."""
 

@@ -33,15 +33,9 @@ def _seen_objects(task: Any) -> tuple[tuple[Any, np.ndarray], ...]:
     for attribute in dict.fromkeys(TASKS.get(type(task).__name__, ())):
         held = getattr(task, attribute)
         actors += sorted(held, key=_place_on_table) if isinstance(held, list) else [held]
-    return tuple((actor, _size(actor)) for actor in actors)
+    return tuple((actor, np.multiply(actor.config["extents"], actor.config["scale"])) for actor in actors)
 
 
 def _place_on_table(actor: Any) -> tuple[bool, float]:
     x, y, _ = actor.get_pose().p
     return x > 0, y
-
-
-def _size(actor: Any) -> np.ndarray:
-    """A mark on the table has no annotation, and no size."""
-    config = getattr(actor, "config", None)
-    return np.multiply(config["extents"], config["scale"]) if config else np.zeros(3)

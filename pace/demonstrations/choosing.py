@@ -28,6 +28,8 @@ class Choice:
     """Only the episodes that have it are meant. It is `plain`."""
     is_robotwins: bool = False
     """Whether the paths are certain that these are of one of RoboTwin's tasks."""
+    task: str | None = None
+    """Which of RoboTwin's tasks they are of, where the paths or the label leave no doubt."""
 
 
 def choose(path: Path, request: Request) -> Choice:
@@ -62,7 +64,11 @@ class _Chooser:
                 f"{self._path} holds several data sets; {self._ask_folder(data_sets)}. "
                 f"If they are parts of one, pass {self._spell('all_folders', 'true')}"
             )
-        return Choice(files_of(data_sets), self._label_to_read(data_sets), _are_certain(data_sets))
+        label, is_certain, in_paths = self._label_to_read(data_sets), _are_certain(data_sets), _path_tasks(data_sets)
+        task = in_paths[0][0] if is_certain and len(in_paths) == 1 else None
+        if label and _is_robotwins(label):
+            task = label.replace(" ", "_")
+        return Choice(files_of(data_sets), label, is_certain, task)
 
     def _of_wanted_task(self, data_sets: list[DataSet]) -> list[DataSet]:
         """Go by the paths, and then by the labels. Data that names no task can be meant only by a sweep of one."""

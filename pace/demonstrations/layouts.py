@@ -87,7 +87,7 @@ def _layout(text: str) -> re.Match[str] | None:
 
 def tasks_in(name: str) -> tuple[str, ...]:
     """Return RoboTwin's tasks that stand in a file's or folder's name, as whole words."""
-    words = re.sub(r"[\W_]+", "_", name.lower())
+    words = re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())  # also parting CamelCase
     return tuple(sorted(set(_task_pattern().findall(words))))
 
 

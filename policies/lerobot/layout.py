@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from pace_storage import combined_digest, file_digest
 from policies.base import PolicyError
 
 CONFIG, PREPROCESSOR, POSTPROCESSOR = "config.json", "policy_preprocessor.json", "policy_postprocessor.json"
@@ -90,15 +89,6 @@ class Checkpoint:
             feature, _, statistic = key.rpartition(".")
             features.setdefault(feature, {})[statistic] = values
         return features
-
-    def digests(self, cache_dir: Path | None, listed: Callable[[str], str] | None = None) -> dict[str, str]:
-        """Hash every byte that is loaded. `listed` gives a file's SHA-256 without reading it."""
-        digest = listed or (lambda name: file_digest(self.folder / name, cache_dir))
-        parts = {"weights": self.weights, "settings": self.others}
-        try:
-            return {part: combined_digest({name: digest(name) for name in names}) for part, names in parts.items()}
-        except OSError as error:
-            raise PolicyError(f"Cannot read the checkpoint in {self.name}: {error}") from error
 
     def _named_files(self) -> list[str]:
         steps = self.steps(PREPROCESSOR) + self.steps(POSTPROCESSOR)

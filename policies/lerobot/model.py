@@ -13,6 +13,7 @@ import torch
 
 from policies.base import ACTION_DIM, PolicyError, ServerError
 from policies.lerobot.cameras import CameraNames
+from policies.lerobot.checkpoints import LeRobotCheckpoints
 from policies.lerobot.frames import RENDERED
 from policies.lerobot.interface import Interface, read_interface
 from policies.lerobot.layout import OBJECTS, STATE, Checkpoint
@@ -39,7 +40,10 @@ class LeRobotModel:
     def load(self, folder: Path, task: str | None) -> None:
         """Swap in any other checkpoint, of any type. A PolicyError leaves the old one served."""
         checkpoint = Checkpoint.in_folder(folder)
-        interface, digests = read_interface(checkpoint, self._camera_names), checkpoint.digests(self._cache_dir)
+        interface, digests = (
+            read_interface(checkpoint, self._camera_names),
+            LeRobotCheckpoints(folder, self._cache_dir).describe(task or ""),
+        )
         if self._pipeline:
             self._pipeline.policy.to("cpu")  # so that a GPU never holds two checkpoints
         try:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pace_storage import combined_digest, file_digest, folder_digests
 from policies.actions import Statistics, are_absolute, check_training_data
 from policies.base import ACTION_DIM, PolicyError
 
@@ -22,8 +21,6 @@ TOKENIZER = "tokenizer.model"
 @dataclass(frozen=True)
 class Checkpoint:
     folder: Path
-    cache_dir: Path | None = None
-    """Where the digests of its large files are remembered."""
 
     @property
     def params(self) -> Path:
@@ -46,17 +43,6 @@ class Checkpoint:
         if not any(path.is_file() for path in self.params.rglob("[!.]*")):
             raise PolicyError(f"{self.folder} has no weights: expected JAX (Orbax) files in {PARAMS}/.")
         check_norm_stats(str(self.folder), self.norm_stats)
-
-    def digests(self) -> dict[str, str | None]:
-        """Hash every byte of the weights, norm stats and tokenizer. Where they lie makes no difference."""
-        try:
-            return {
-                "weights": combined_digest(folder_digests(self.params, self.cache_dir)),
-                "norm_stats": file_digest(self.norm_stats, self.cache_dir),
-                "tokenizer": file_digest(self.tokenizer, self.cache_dir) if self.tokenizer else None,
-            }
-        except (OSError, ValueError) as error:
-            raise PolicyError(f"Cannot read the checkpoint in {self.folder}: {error}") from error
 
 
 def find_norm_stats(source: str, names: Iterable[str]) -> str:

@@ -18,6 +18,7 @@ from openpi.shared import normalize
 from openpi.training.config import DataConfig, LeRobotAlohaDataConfig
 
 from policies.base import ACTION_DIM, PolicyError
+from policies.pi05.checkpoints import Pi05Checkpoints
 from policies.pi05.layout import ASSETS, TOKENIZER, Checkpoint
 from policies.pi05.network import STEPS, Guide, Network
 from policies.serving.batching import Reply
@@ -42,9 +43,9 @@ class Pi05Model:
 
     def load(self, folder: Path, task: str | None) -> None:
         """Swap weights, norm stats and tokenizer together. A PolicyError leaves all three as they were."""
-        checkpoint = Checkpoint(folder, self._cache_dir)
+        checkpoint = Checkpoint(folder)
         checkpoint.check()
-        digests = checkpoint.digests()
+        digests = Pi05Checkpoints(folder, self._cache_dir).describe(task or "")
         data, stats = _data_config(checkpoint), normalize.load(checkpoint.norm_stats.parent)
         self._network.load(checkpoint.params)
         self._encode = transforms.compose(

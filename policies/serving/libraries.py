@@ -30,7 +30,10 @@ def installed_version(package: str) -> str | None:
 
 
 def ask_version(python: str, package: str) -> str | None:
-    """Return the version that a server in this interpreter would import. If there is none, the server says why."""
+    """Return the version that a server in this interpreter would import. It is empty if there is none.
+
+    None means that the interpreter did not answer, and then the server says why.
+    """
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
     try:
         answer = subprocess.run(
@@ -44,7 +47,7 @@ def ask_version(python: str, package: str) -> str | None:
         )
     except (OSError, subprocess.SubprocessError):
         return None
-    return answer.stdout.strip().rpartition("\n")[2] or None  # a wrapper script may print first
+    return answer.stdout.strip().rpartition("\n")[2]  # a wrapper script may print first
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 import records
+from runners.cli.interrupts import run_interruptibly
 from runners.cli.summary import row_labels, table
 from runners.config.specs import JobSpec, Sweep, TaskSpec
 from runners.plan import checks
@@ -26,7 +27,7 @@ class _Stored:
         return self.spec.episodes - len(self.seconds)
 
 
-async def describe(sweep: Sweep) -> str:
+def describe(sweep: Sweep) -> str:
     plan, problems, can_plan = Plan(sweep), [], True
     for check in checks.all_checks(sweep):
         if check.part == "command":
@@ -35,7 +36,7 @@ async def describe(sweep: Sweep) -> str:
             problems.append(problem)
             can_plan &= check.part == "machine"
     if can_plan:
-        await plan.prepare(None, Progress())
+        run_interruptibly(plan.prepare(None, Progress()))
     found: dict[JobSpec, _Stored] = {}
     for spec in sweep.jobs:
         job = plan.jobs.get(spec)
@@ -51,6 +52,8 @@ async def describe(sweep: Sweep) -> str:
         lines.append(
             f"{len(plan.not_cached)} task(s) first need demonstrations and a policy; until then none counts as done."
         )
+    if sweep.surely_renders or any(job.task.policy.cameras() is None for job in sweep.jobs):
+        lines.append("Not tried: the policy, and any rendering. `python -m runners.doctor` tries them.")
     problems += [failure.reason for failure in plan.failures]
     return "\n".join([*lines, *(f"Before it can run: {text}" for text in dict.fromkeys(problems))])
 

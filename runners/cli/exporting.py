@@ -11,10 +11,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from envs.instructions import draw_instruction
+from envs.robotwin.instructions import draw_instruction
+from envs.robotwin.source import Source
 from envs.scenes import Attempt, Scene
 from envs.settings import SimulatorError
-from envs.source import Source
 from pace_storage import file_digest
 from policies.base import CAMERAS
 from policies.starter.recipe import Recipe

@@ -25,7 +25,7 @@ _ONE_AT_A_TIME = threading.Lock()  # a process has one simulator, one Ray and on
 def run_sweep(overrides: Sequence[str]) -> list[Path]:
     sweep = parse(overrides)
     if sweep.options.dry_run:
-        print(run_interruptibly(dry_run.describe(sweep)))
+        print(dry_run.describe(sweep))
         return []
     checks.require_all(sweep)
     with closing(Console()) as console:

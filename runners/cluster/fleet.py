@@ -55,7 +55,7 @@ class Fleet:
                 await asyncio.sleep(WATCH_SECONDS)
         raise ClusterError("Ray's raylet on this machine has died, perhaps for lack of memory")
 
-    async def dismiss_experts(self) -> None:
+    async def restart_screening_workers(self) -> None:
         """Give the episodes fresh workers. Those that screened would keep cuRobo in GPU memory."""
         if self._has_prepared and any(job.task.sim.expert == "curobo" for job in self._sweep.jobs):
             (await self.pool()).replace_idle()

@@ -89,7 +89,7 @@ class Pool:
                 raise
             else:
                 self._blame_others(work, chosen)
-                self._replace_if_worn(chosen)
+                self._restart_if_over_limits(chosen)
                 return value
             finally:
                 chosen.busy = False
@@ -147,7 +147,7 @@ class Pool:
             self._warned.add(text)
             self._warn(text)
 
-    def _replace_if_worn(self, used: _Worker) -> None:
+    def _restart_if_over_limits(self, used: _Worker) -> None:
         used.calls += 1
         used.first_memory_mb = used.first_memory_mb or used.process.memory_mb
         leaked = used.process.memory_mb - used.first_memory_mb

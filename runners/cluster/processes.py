@@ -94,7 +94,7 @@ class RayProcess:
         from ray.exceptions import RayError
 
         pending = asyncio.wrap_future(self._actor.call.remote(function, arguments).future())
-        pending.add_done_callback(lambda done: done.cancelled() or done.exception())  # a late error is no news
+        pending.add_done_callback(lambda done: done.cancelled() or done.exception())  # ignore errors after the timeout
         if not (await asyncio.wait([pending], timeout=seconds))[0]:
             raise Fault(f"no answer in {seconds:g} s")
         try:

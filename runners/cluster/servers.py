@@ -81,7 +81,7 @@ class PolicyServer:
             seconds = options.limits.start_seconds + 60
             return await process.call(seconds, _serve, policy, task, folder, self._token, options)
         except Fault as fault:
-            if folder or not fault.connection:  # a broken download is the task's fault, and leaves the server be
+            if folder or not fault.connection:  # a broken download is the task's fault, and does not restart the server
                 self._failed_starts.add(task)
                 self.close()
             raise

@@ -74,12 +74,20 @@ def _predict(policy: Any, observation: Observation, seeds: list[int], trace: boo
             raise PolicyError(
                 f"the policy's sample() must return a chunk, and any trace, for each of {len(seeds)} seeds"
             )
-        chunks = list(map(as_array, reply["actions"]))
+        chunks = list(map(_chunk, reply["actions"]))
     else:  # each is copied at once, in case the policy writes them all into one buffer
-        chunks = [as_array(policy.predict(observation.copy(), seed)) for seed in seeds]
+        chunks = [_chunk(policy.predict(observation.copy(), seed)) for seed in seeds]
     for chunk in chunks:
         if chunk.shape[1:] != observation.state.shape or not len(chunk):
             raise PolicyError(f"the policy returned shape {chunk.shape}; a chunk is (steps, {len(observation.state)})")
         if not np.isfinite(chunk).all():  # wherever the value lies, so that all rules fare alike
             raise NotFiniteError(f"the chunk holds {chunk[~np.isfinite(chunk)][0]}")
     return [Prediction(chunk, as_array(reply["trace"][row]) if trace else None) for row, chunk in enumerate(chunks)]
+
+
+def _chunk(reply: Any) -> np.ndarray:
+    """Like the broker, take it bare or under `actions`."""
+    try:
+        return as_array(reply["actions"] if isinstance(reply, Mapping) and "actions" in reply else reply)
+    except ValueError as error:
+        raise PolicyError(str(error)) from None

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import h5py
 import numpy as np
 
-from envs.source import simulator_imports
+from envs.robotwin.source import simulator_imports
 from runners.episode.installation import Installation
 
 JOINT_COLUMNS = {
@@ -38,7 +38,7 @@ def with_pictures(installation: Installation, seed: int, cameras: Sequence[str])
     with simulator_imports():
         import cv2
 
-        from envs.filming import film_expert
+        from envs.expert.filming import film_expert
 
         frames = film_expert(installation.local_settings(), installation.task, seed, cameras)
     # As in RoboTwin, RGB goes to OpenCV unswapped, so decoding with OpenCV gives RGB.

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from envs.robotwin.source import Source, runtime_folder
 from envs.settings import SimSettings, SimulatorError
-from envs.source import Source, runtime_folder
 from envs.starter.assets import GENERATORS, ensure_assets, objects_revision
 from envs.starter.objects import MODELS
 from envs.starter.tasks import TASKS
@@ -19,14 +19,14 @@ from runners.fingerprint.revisions import Part
 
 LOOP = Part(
     "loop",
-    ("runners.episode.rollout", "envs.adapter", "envs.disturbances.base", "pace.smoothness"),
+    ("runners.episode.rollout", "envs.robotwin.adapter", "envs.disturbances.base", "pace.smoothness"),
     alone=("runners.episode.play",),
 )
 STEPPERS = {
-    name: Part(f"{name} stepping", ("envs.stepping", "envs.patches.shortcuts"))
+    name: Part(f"{name} stepping", ("envs.robotwin.stepping", "envs.robotwin.patches.shortcuts"))
     for name in ("exact", "fast", "upstream")
 }
-EXPERT = Part("expert", ("envs.expert",))
+EXPERT = Part("expert", ("envs.expert.attempts",))
 OF_EPISODES = ("prompts", "loop", "stepper")
 STARTER_ASSETS = Part("starter assets", alone=GENERATORS)
 

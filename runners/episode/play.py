@@ -13,7 +13,7 @@ import numpy as np
 
 from envs.catalog import STEP_LIMITS
 from envs.disturbances.base import Disturbance, DisturbedEnvironment
-from envs.quiet import muted
+from envs.robotwin.quiet import muted
 from envs.scenes import Scene
 from envs.settings import SimSettings
 from pace import ALOHA, Executor
@@ -30,7 +30,7 @@ from runners.episode.rollout import roll_out
 from runners.kinds.base import PolicyKind
 
 if TYPE_CHECKING:
-    from envs.adapter import RoboTwinEnv
+    from envs.robotwin.adapter import RoboTwinEnv
 
 
 @dataclass(frozen=True)

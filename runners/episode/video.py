@@ -12,7 +12,7 @@ import numpy as np
 from runners.episode.rollout import Rollout
 
 if TYPE_CHECKING:
-    from envs.adapter import RoboTwinEnv
+    from envs.robotwin.adapter import RoboTwinEnv
 
 FPS = 15
 MARK, DONE, AHEAD = (213, 94, 0), (0, 114, 178), (40, 40, 40)

@@ -9,15 +9,15 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from envs.probe import check_rendering
+from envs.robotwin.probe import check_rendering
+from envs.robotwin.source import Source, simulator_imports
 from envs.scenes import Attempt
 from envs.settings import SimSettings
-from envs.source import Source, simulator_imports
 from runners.episode.installation import Installation
 from runners.kinds.base import PolicyKind
 
 if TYPE_CHECKING:
-    from envs.adapter import RoboTwinEnv
+    from envs.robotwin.adapter import RoboTwinEnv
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def loading() -> Iterator[None]:
 
 def try_seed(installation: Installation, task: str, seed: int, record: bool) -> Attempt:
     with simulator_imports():
-        from envs.expert import attempt
+        from envs.expert.attempts import attempt
 
         return attempt(installation.local_settings(), task, seed, record)
 
@@ -42,7 +42,7 @@ def try_seed(installation: Installation, task: str, seed: int, record: bool) -> 
 @lru_cache(maxsize=1)
 def environment(sim: SimSettings, task: str, render: bool) -> RoboTwinEnv:
     with simulator_imports():
-        from envs.adapter import RoboTwinEnv
+        from envs.robotwin.adapter import RoboTwinEnv
 
         Source.find(sim).module(task)  # so that the first episode's time is not mostly imports
         return RoboTwinEnv(sim, task, render)

@@ -169,12 +169,14 @@ forget_built_policy = _last_built.cache_clear
 def _takes_a_name(factory: Any) -> bool:
     """A class that passes its other keywords on takes whatever its bases do."""
     for owner in getattr(factory, "__mro__", [factory]):
+        if owner is object:  # nothing is left to pass them to, so it reads them itself
+            break
         parameters = inspect.signature(owner).parameters
         if "name" in parameters:
-            return True
-        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
             break
-    return False
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+            return False
+    return True
 
 
 def _try_out(group: str, factory: Any, options: dict[str, Any]) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import fcntl
 import io
 import json
 import zipfile
@@ -12,6 +11,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from records import digest, write_atomically
 from runners.errors import NotCachedError
@@ -51,12 +52,15 @@ class Cache:
         if self.read_only:
             raise NotCachedError
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.with_name(f".{path.name}.lock").open("a") as lock:
-            if not _acquire(lock):
-                self.progress.say(f"Waiting for {path.name}, which is being made already.")
-                while not _acquire(lock):
-                    await asyncio.sleep(LOCK_POLL_SECONDS)
+        lock = FileLock(path.with_name(f".{path.name}.lock"))
+        if not _acquire(lock):
+            self.progress.say(f"Waiting for {path.name}, which is being made already.")
+            while not _acquire(lock):
+                await asyncio.sleep(LOCK_POLL_SECONDS)
+        try:
             yield
+        finally:
+            lock.release()
 
 
 def read_list(path: Path) -> list[Any]:
@@ -84,9 +88,9 @@ def _sound_arrays(path: Path) -> bytes | None:
         return None
 
 
-def _acquire(lock: io.TextIOBase) -> bool:
+def _acquire(lock: BaseFileLock) -> bool:
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+        lock.acquire(timeout=0)
+    except Timeout:
         return False
     return True

@@ -80,7 +80,7 @@ class Driver:
             await self._run([spec for spec in specs if self._plan.has_scenes(spec)], rounds.provenance)
 
     async def _run(self, specs: Iterable[JobSpec], until: dict[str, Any]) -> None:
-        await self._fleet.dismiss_experts()
+        await self._fleet.restart_screening_workers()
         # Longest first, since two spellings can turn out to be one job.
         specs, planned = sorted(specs, key=lambda spec: -spec.episodes), self._plan.jobs
         own = [spec for spec in specs if spec in planned]

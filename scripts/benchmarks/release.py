@@ -21,14 +21,14 @@ TURNS = 3
 PLAY = """
 import json, sys, time
 import numpy as np
-from envs.adapter import RoboTwinEnv
+from runners.episode.worker import environment
 from envs.settings import SimSettings
 from policies.base import Observation
 from policies.starter.network import Network, StarterPolicy
 
 sim, seconds = SimSettings(sys.argv[1], "runtime", stepping="fast", expert="cpu"), 0.0
 for task, seed, actions in json.load(sys.stdin):
-    (env := RoboTwinEnv(sim, task)).reset(seed)
+    (env := environment(sim, task, False)).reset(seed)
     policy = StarterPolicy(Network(14 + len(env.observe().objects)).to_bytes())
     start = time.process_time()
     env.reset(seed)

@@ -12,7 +12,7 @@ import numpy as np
 
 from envs.disturbances.base import DisturbedEnvironment
 from envs.disturbances.push import Push
-from envs.quiet import muted
+from envs.robotwin.quiet import muted
 from envs.scenes import Attempt
 from envs.settings import SimSettings
 from scripts.tuning import TUNING_TASKS
@@ -81,7 +81,7 @@ def fresh_replays(sim: SimSettings) -> Iterator[Replay]:
 def _solved(sim: SimSettings, task: str, first: int = 0) -> Iterator[Attempt]:
     for seed in range(first, first + MAX_SEEDS):
         with muted():
-            from envs.expert import attempt
+            from envs.expert.attempts import attempt
 
             found = attempt(sim, task, seed, record=True)
         if not found.skipped:
@@ -91,7 +91,7 @@ def _solved(sim: SimSettings, task: str, first: int = 0) -> Iterator[Attempt]:
 
 def run_replay(sim: SimSettings, stepping: Any, replay: Replay) -> Outcome:
     with muted():
-        from envs.adapter import RoboTwinEnv
+        from envs.robotwin.adapter import RoboTwinEnv
 
         env = RoboTwinEnv(replace(sim, stepping=stepping), replay.task)
         start = time.process_time()

@@ -42,7 +42,7 @@ BEYOND_THE_DEFAULTS = [
     ("policy", "policy=starter", f"{STARTER} rule=fixed,aac,chunktrust sampler=rtc"),
     ("policy", "policy=pi05", f"{PI05} sampler=plain,rtc"),
     ("policy", "policy=openpi", PI05),  # the client is the same
-    ("policy", "policy=lerobot", f"{LEROBOT}/sighted_act"),
+    ("policy", "policy=lerobot", LEROBOT + "/sighted_act policy.camera_names={{top:head_camera}}"),
     ("policy", "policy=lerobot", f"{LEROBOT}/diffusion"),
 ]
 

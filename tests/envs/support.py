@@ -1,11 +1,11 @@
-from envs.quiet import muted
+from envs.robotwin.quiet import muted
 from envs.scenes import SEED_STRIDE
 
 
 def reset(sim, task, seed=None, render=False):
     """Return an environment on `seed`, or on the first evaluation seed that is stable."""
     with muted():
-        from envs.adapter import RoboTwinEnv
+        from envs.robotwin.adapter import RoboTwinEnv
 
         env = RoboTwinEnv(sim, task, render)
         for candidate in range(SEED_STRIDE, SEED_STRIDE + 30) if seed is None else [seed]:
@@ -22,7 +22,7 @@ def reset(sim, task, seed=None, render=False):
 
 def try_seed(sim, task, seed):
     with muted():
-        from envs.expert import attempt
+        from envs.expert.attempts import attempt
 
         return attempt(sim, task, seed, record=True)
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from envs.catalog import STEP_LIMITS
-from envs.instructions import draw_instruction
+from envs.robotwin.instructions import draw_instruction
+from envs.robotwin.source import Source
 from envs.scenes import Scene
-from envs.source import Source
 from tests.envs.support import reset, solve
 
 
@@ -51,7 +51,7 @@ def test_the_episode_ends_at_the_first_success_and_cannot_be_stepped_further(sta
 
 
 def test_the_light_robot_has_the_real_ones_kinematics_and_pinocchio_agrees_with_physx(starter, real):
-    from envs.kinematics import EndEffectors
+    from envs.robotwin.kinematics import EndEffectors
 
     angles = np.random.default_rng(0).uniform(-2, 2, (50, 6))
     for arm in 0, 1:

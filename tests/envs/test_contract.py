@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from envs.base import Snapshot
-from envs.quiet import muted
+from envs.robotwin.quiet import muted
 
 LIMIT = 6
 
@@ -49,7 +49,7 @@ def backend(request):
         return lambda render=False: Slider()
     sim = replace(request.getfixturevalue("starter"), stepping=request.param)
     with muted():
-        from envs.adapter import RoboTwinEnv
+        from envs.robotwin.adapter import RoboTwinEnv
 
     class Short(RoboTwinEnv):
         def reset(self, seed):

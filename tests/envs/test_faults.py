@@ -13,8 +13,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from envs.robotwin.source import Source
 from envs.settings import SimulatorError
-from envs.source import Source
 from tests.envs.support import reset, try_seed
 
 
@@ -76,11 +76,11 @@ def test_a_bad_file_is_a_fault_in_screening_and_in_episodes_until_it_is_restored
 
 
 def test_unpatched_a_truncated_mesh_gives_a_shoe_that_falls_through_the_table(own, monkeypatch):
-    from envs.patches import files
+    from envs.robotwin.patches import files
 
     for path in Path(own.root).glob("assets/objects/041_shoe/collision/*.glb"):
         truncate(path)
-    monkeypatch.setattr(files, "whole_assets", lambda *_: nullcontext())
+    monkeypatch.setattr(files, "raise_on_damaged_assets", lambda *_: nullcontext())
     assert reset(own, "place_shoe", 3).task.shoe.get_pose().p[2] < 0
 
 
@@ -103,7 +103,7 @@ def test_a_missing_part_of_an_official_articulated_object_is_a_fault(real, tmp_p
 
 
 def test_a_sound_mesh_that_gives_no_hull_is_left_out_as_upstream_leaves_it(starter, monkeypatch):
-    from envs.patches.files import sapien
+    from envs.robotwin.patches.files import sapien
 
     def fail_to_cook(**_):
         raise RuntimeError("All connected components of the mesh are invalid collision shapes.")
@@ -129,8 +129,8 @@ def test_an_error_of_the_machine_is_raised_and_one_of_the_expert_is_a_skip(start
 
 
 def test_a_gpu_fault_that_robotwin_takes_for_an_unreachable_grasp_is_raised(starter, monkeypatch):
-    from envs.cpu_planner import CpuPlanner
-    from envs.patches import planners
+    from envs.expert.cpu_planner import CpuPlanner
+    from envs.robotwin.patches import planners
 
     def out_of_memory():
         raise RuntimeError("CUDA out of memory")
@@ -167,9 +167,9 @@ os.listdir = lambda path=None: list_folder(f"/absent{path}" if "glvnd" in str(pa
     ("code", "works"),
     [
         ("import sapien", False),
-        ("import envs.adapter", True),
-        ("import envs.expert", True),
-        ("import envs.kinematics, sapien", True),
+        ("import envs.robotwin.adapter", True),
+        ("import envs.expert.attempts", True),
+        ("import envs.robotwin.kinematics, sapien", True),
     ],
 )
 def test_the_simulator_loads_on_a_gpu_host_without_glvnds_folders(simulator, tmp_path, code, works):

@@ -11,15 +11,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from envs.robotwin.source import Source
 from envs.scenes import Scene
-from envs.source import Source
 from scripts.benchmarks.replays import physical_state
 from tests.envs.support import reset
 
 
 @pytest.fixture
 def unpatch(monkeypatch, simulator):
-    from envs.patches import tasks
+    from envs.robotwin.patches import tasks
 
     def unpatch():
         monkeypatch.setattr(tasks, "official_scene", lambda *_, **__: nullcontext())
@@ -68,7 +68,7 @@ def test_the_instruction_names_the_model_in_the_scene_and_not_another_filesystem
 
 @pytest.mark.parametrize("task", ["open_laptop", "place_object_scale", "put_object_cabinet"])
 def test_success_checks_get_what_the_expert_would_have_left_them(real, task, unpatch):
-    from envs.building import build_task
+    from envs.robotwin.building import build_task
 
     found = {}
     for seed in range(20):
@@ -94,7 +94,7 @@ def test_success_checks_get_what_the_expert_would_have_left_them(real, task, unp
 
 def test_clutter_is_placed_alike_whatever_ran_before(real, unpatch, monkeypatch):
     """The official clutter is not at hand, so the same annotated shoe stands in for all of it."""
-    from envs import building
+    from envs.robotwin import building
 
     source, options = building._load(real)
     base = source.module("_base_task")
@@ -117,8 +117,8 @@ def test_clutter_is_placed_alike_whatever_ran_before(real, unpatch, monkeypatch)
 
 
 def test_rollouts_build_no_curobo_and_its_expert_is_never_replaced_unasked(starter):
-    from envs.building import build_task
-    from envs.cpu_planner import CpuPlanner
+    from envs.expert.cpu_planner import CpuPlanner
+    from envs.robotwin.building import build_task
     from envs.settings import SimulatorError
 
     official = replace(starter, expert="curobo")
@@ -131,7 +131,7 @@ def test_rollouts_build_no_curobo_and_its_expert_is_never_replaced_unasked(start
 def test_a_scene_and_its_physics_are_the_same_with_upstreams_renderer_ours_and_none(starter, vulkan, monkeypatch):
     import sapien
 
-    from envs.patches import rendering
+    from envs.robotwin.patches import rendering
 
     def states(render):
         env = reset(starter, "place_shoe", 3, render)
@@ -169,7 +169,7 @@ def test_robotwin_loads_without_open3d_which_is_still_there_for_whoever_uses_it(
     script = f"""
 import sys
 from envs.settings import SimSettings
-from envs.source import Source
+from envs.robotwin.source import Source
 source = Source.find(SimSettings({starter.root!r}, "runtime"))
 source.module("click_bell")
 assert "open3d" not in sys.modules

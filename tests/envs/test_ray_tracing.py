@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from envs import probe
+from envs.robotwin import probe
 from tests.envs.support import reset
 
 
@@ -15,7 +15,7 @@ def denoiser(vulkan, monkeypatch):
     """Makes rays few. The denoiser that RoboTwin asks for is replaced with the first item of this list."""
     if "lvp" not in os.environ["VK_ICD_FILENAMES"]:
         pytest.skip("needs lavapipe, on which the denoiser fails")
-    from envs.patches.rendering import sapien
+    from envs.robotwin.patches.rendering import sapien
 
     render, chosen = sapien.render, ["oidn"]
     set_denoiser = render.set_ray_tracing_denoiser
@@ -55,7 +55,7 @@ def test_ray_traced_pictures_are_upstreams_and_a_denoiser_that_fails_later_is_a_
 
 
 def test_a_denoiser_that_fails_on_one_picture_is_a_fault(starter, denoiser, monkeypatch):
-    from envs import adapter
+    from envs.robotwin import adapter
 
     denoiser[0] = "none"
     env = reset(replace(starter, shader="rt"), "click_bell", 0, render=True)

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import pytest
 
+from envs.robotwin.source import Source
 from envs.scenes import check_scene_file, locate, read_scene_file, scenes_needed
 from envs.settings import SimulatorError
-from envs.source import Source
 
 REPLAY = """
 import hashlib, sys
 from envs.settings import SimSettings
-from envs.source import Source
+from envs.robotwin.source import Source
 from scripts.benchmarks.replays import make_replays, run_replay
 
 sim = SimSettings(sys.argv[1], expert="cpu")

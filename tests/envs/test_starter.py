@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from envs.instructions import draw_instruction
+from envs.robotwin.instructions import draw_instruction
+from envs.robotwin.source import Source
 from envs.scenes import Scene
-from envs.source import Source
 from envs.starter.tasks import FEATURES, TASKS
 from tests.envs.support import reset, solve, try_seed
 

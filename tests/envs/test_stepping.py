@@ -22,7 +22,7 @@ def test_exact_stepping_is_upstreams_to_the_bit(request, robot, index, task):
 
 
 def test_retiming_is_toppras_to_the_bit_and_the_closed_form_is_close(simulator):
-    from envs import retiming
+    from envs.robotwin import retiming
 
     assert retiming.can_call_solver()
     generator, close = np.random.default_rng(0), 0

@@ -264,7 +264,7 @@ def policy(observation):
         print("answered", flush=True)
     return numpy.zeros((50, 14))
 
-ChunkBroker(policy, FixedHorizon(5), background=True, timeout=60).infer({})
+ChunkBroker(policy, FixedHorizon(5), background=True, timeout=0.5).infer({})
 """
 
 
@@ -272,3 +272,10 @@ def test_a_script_that_ends_during_a_torch_query_exits_cleanly():
     pytest.importorskip("torch")
     done = subprocess.run([sys.executable, "-c", ENDS_DURING_A_QUERY], capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout) == (0, "answered\n"), done.stderr
+
+
+def test_a_chunk_of_another_width_than_the_episodes_first_is_refused():
+    broker = ChunkBroker(lambda width: np.zeros((50, width)), FixedHorizon(1))
+    broker.infer(14)
+    with pytest.raises(ValueError, match=r"takes \(steps, 14\)"):
+        broker.infer(7)

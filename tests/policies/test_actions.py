@@ -38,3 +38,15 @@ def test_a_pose_is_noticed_though_its_euler_angle_wraps_around():
     chunk = np.tile([-0.3, -0.31, 0.94, 3.14, 0, 0, 1], (50, 2))
     chunk[::2, [3, 10]] *= -1
     assert "starts far from the arm" in first_chunk_fault(chunk, np.zeros(14))
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda x: x * np.tile([57] * 6 + [1], 2), "degrees"),
+        (lambda x: x * np.tile([1] * 6 + [100], 2), "grippers reach"),
+        (lambda x: np.diff(x, axis=0), "deltas"),
+    ],
+)
+def test_a_first_chunk_in_other_terms_is_noticed_though_it_leaves_the_zero_pose_smoothly(frames, change, reason):
+    assert reason in first_chunk_fault(change(frames[:50]), frames[0])

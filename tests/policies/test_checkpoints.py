@@ -19,9 +19,8 @@ from huggingface_hub import constants, file_download
 from policies import hub as downloads
 from policies.base import PolicyError
 from policies.hub import SPARE_BYTES
-from policies.lerobot import checkpoints as lerobot
-from policies.pi05.checkpoints import Checkpoints
-from policies.pi05.layout import Checkpoint
+from policies.lerobot.checkpoints import LeRobotCheckpoints
+from policies.pi05.checkpoints import Pi05Checkpoints
 from runners.config.parsing import parse
 from runners.plan import checks
 from tests.policies.support import PATIENCE, REACHING, eventually, lay_out_checkpoint, lay_out_lerobot, norm_stats
@@ -130,9 +129,14 @@ def open_source(request, release, hub, tmp_path):
 
     def open_source(folder=release):
         hub.folder = folder
-        return Checkpoints(REPO if request.param == "hub" else str(folder), tmp_path / "cache")
+        return Pi05Checkpoints(REPO if request.param == "hub" else str(folder), tmp_path / "cache")
 
     return open_source
+
+
+def as_served(folder, cache_dir=None):
+    """How a server describes the one checkpoint that it is given."""
+    return Pi05Checkpoints(folder, cache_dir).describe("")
 
 
 def leave_free(monkeypatch, count):
@@ -181,9 +185,9 @@ def test_digests_follow_content_and_not_location(open_source, release, hub, tmp_
 
 def test_the_same_weights_are_described_alike_by_hub_id_by_folder_and_once_downloaded(hub, release, tmp_path):
     (release / "click_bell/params/.DS_Store").write_text("left by a file browser")
-    remote = Checkpoints(REPO, tmp_path)
-    assert remote.describe("click_bell") == Checkpoints(str(release), tmp_path).describe("click_bell")
-    assert remote.describe("click_bell") == Checkpoint(remote.fetch("click_bell")).digests()
+    remote = Pi05Checkpoints(REPO, tmp_path)
+    assert remote.describe("click_bell") == Pi05Checkpoints(str(release), tmp_path).describe("click_bell")
+    assert remote.describe("click_bell") == as_served(remote.fetch("click_bell"))
 
 
 def flip_a_bit(path):
@@ -200,15 +204,15 @@ def test_one_bit_of_the_weights_changes_the_description(open_source, release):
 
 def test_a_rerun_and_the_server_do_not_read_the_weights_again(release, tmp_path, large_reads):
     for _ in range(2):
-        Checkpoints(str(release), tmp_path).describe("click_bell")
-    Checkpoint(release / "click_bell", tmp_path).digests()
+        Pi05Checkpoints(str(release), tmp_path).describe("click_bell")
+    as_served(release / "click_bell", tmp_path)
     assert large_reads == [release / "click_bell/params/d/0"]
 
 
 def test_a_download_is_hashed_once(hub, tmp_path, large_reads):
     for _ in range(2):
-        checkpoints = Checkpoints(REPO, tmp_path)
-        assert Checkpoint(checkpoints.fetch("click_bell"), tmp_path).digests() == checkpoints.describe("click_bell")
+        checkpoints = Pi05Checkpoints(REPO, tmp_path)
+        assert as_served(checkpoints.fetch("click_bell"), tmp_path) == checkpoints.describe("click_bell")
     assert len(large_reads) == 1
 
 
@@ -216,32 +220,32 @@ def test_a_download_is_hashed_once(hub, tmp_path, large_reads):
 @pytest.mark.parametrize("damage", [flip_a_bit, lambda path: path.write_bytes(b"")])
 @pytest.mark.parametrize("name", ["params/d/0", "assets/robotwin/norm_stats.json"])
 def test_a_damaged_download_is_fetched_again(hub, release, tmp_path, name, damage, new_commit):
-    path = Checkpoints(REPO, tmp_path).fetch("click_bell") / name
+    path = Pi05Checkpoints(REPO, tmp_path).fetch("click_bell") / name
     assert eventually(lambda: time.time() > path.stat().st_ctime + 0.05)  # the file system's clock has ticked
     damage(path)
     if new_commit:
         (release / "README.md").write_text("a new commit")
-    checkpoints = Checkpoints(REPO, tmp_path)
-    assert checkpoints.describe("click_bell") == Checkpoint(release / "click_bell").digests()
+    checkpoints = Pi05Checkpoints(REPO, tmp_path)
+    assert checkpoints.describe("click_bell") == as_served(release / "click_bell")
     assert (checkpoints.fetch("click_bell") / name).read_bytes() == (release / "click_bell" / name).read_bytes()
 
 
 @pytest.mark.parametrize("source", ["", "nowhere", "./no/where", "/no/where", "lab/typo", f"{REPO}@v2"])
 def test_an_unknown_source_is_refused(hub, source, tmp_path):
     with pytest.raises(PolicyError, match="neither a folder nor a Hub"):
-        Checkpoints(source, tmp_path).check(["click_bell"])
+        Pi05Checkpoints(source, tmp_path).check(["click_bell"])
 
 
 def test_only_the_task_is_downloaded_and_only_once(hub, release, tmp_path):
-    Checkpoints(f"{REPO}@v1", tmp_path).fetch("click_bell")
+    Pi05Checkpoints(f"{REPO}@v1", tmp_path).fetch("click_bell")
     (release / "README.md").write_text("a new commit")
-    assert (Checkpoints(REPO, tmp_path).fetch("click_bell") / "params/d/0").is_file()
+    assert (Pi05Checkpoints(REPO, tmp_path).fetch("click_bell") / "params/d/0").is_file()
     own = ["assets/robotwin/norm_stats.json", "params/_METADATA", "params/d/0"]
     assert sorted(hub.downloads) == [*(f"click_bell/{name}" for name in own), "tokenizer.model"]
 
 
 def test_only_what_is_still_to_download_must_fit(hub, tmp_path, monkeypatch):
-    checkpoints, both = Checkpoints(REPO, tmp_path), ["click_bell", "place_shoe"]
+    checkpoints, both = Pi05Checkpoints(REPO, tmp_path), ["click_bell", "place_shoe"]
     leave_free(monkeypatch, SPARE_BYTES + 1.5 * WEIGHT_BYTES)
     with pytest.raises(PolicyError, match="GB free"):
         checkpoints.check_space(both)
@@ -256,17 +260,17 @@ def test_only_what_is_still_to_download_must_fit(hub, tmp_path, monkeypatch):
 
 
 def test_earlier_downloads_outlast_the_hub(hub, tmp_path):
-    online = Checkpoints(REPO, tmp_path)
+    online = Pi05Checkpoints(REPO, tmp_path)
     folder = online.fetch("click_bell")
     hub.failure = 400
 
-    offline = Checkpoints(REPO, tmp_path)
+    offline = Pi05Checkpoints(REPO, tmp_path)
     assert offline.fetch("click_bell") == folder
     assert offline.describe("click_bell") == online.describe("click_bell")
     with pytest.raises(ConnectionError, match="Could not download place_shoe/"):
         offline.fetch("place_shoe")
     with pytest.raises(PolicyError, match="could not be asked"):
-        Checkpoints(REPO, tmp_path / "empty").check(["click_bell"])
+        Pi05Checkpoints(REPO, tmp_path / "empty").check(["click_bell"])
 
 
 @pytest.mark.parametrize("within", ["", "pretrained_model", "click_bell", "click_bell/pretrained_model"])
@@ -274,11 +278,10 @@ def test_a_lerobot_checkpoint_is_the_same_from_the_hub_and_its_weights_come_last
     hub.folder = tmp_path / "run"
     lay_out_lerobot(hub.folder / within)
     (hub.folder / within / "optimizer.pt").write_text("not needed")
-    local, remote = (lerobot.Checkpoints(source, tmp_path / "cache") for source in (str(hub.folder), REPO))
-    found = remote.find("click_bell")
-    assert remote.digests(found) == local.digests(local.find("click_bell"))
+    local, remote = (LeRobotCheckpoints(source, tmp_path / "cache") for source in (str(hub.folder), REPO))
+    assert remote.describe("click_bell") == local.describe("click_bell")
     assert not any("model.safetensors" in name for name in hub.downloads)
-    assert (remote.fetch(found) / "model.safetensors").read_bytes() == b"weights"
+    assert (remote.fetch("click_bell") / "model.safetensors").read_bytes() == b"weights"
     assert len(hub.downloads) == 5
 
 
@@ -286,24 +289,24 @@ def test_wrong_bytes_of_the_right_size_are_fetched_again_and_never_kept(hub, rel
     name, right = "click_bell/params/d/0", (release / "click_bell/params/d/0").read_bytes()
     hub.in_transit = lambda sent, content: content[::-1] if sent == name else content
     with pytest.raises(ConnectionError, match="damaged twice"):
-        Checkpoints(REPO, tmp_path / "cache").fetch("click_bell")
+        Pi05Checkpoints(REPO, tmp_path / "cache").fetch("click_bell")
     assert not any(path.stat().st_size == WEIGHT_BYTES for path in (tmp_path / "cache").rglob("*"))
     hub.in_transit = lambda sent, content: content[::-1] if hub.downloads.count(name) == 3 else content
-    assert (Checkpoints(REPO, tmp_path / "cache").fetch("click_bell") / "params/d/0").read_bytes() == right
+    assert (Pi05Checkpoints(REPO, tmp_path / "cache").fetch("click_bell") / "params/d/0").read_bytes() == right
 
 
 IN_MANY_THREADS = """
 import socket, sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from policies.pi05.checkpoints import Checkpoints
+from policies.pi05.checkpoints import Pi05Checkpoints
 from tests.policies.test_checkpoints import REPO, loopback_only
 
 socket.getaddrinfo = partial(loopback_only, socket.getaddrinfo)
 sys.setswitchinterval(1e-5)
 cache, method, *tasks = sys.argv[1:]
 with ThreadPoolExecutor(16) as threads:
-    print(len(list(threads.map(getattr(Checkpoints(REPO, cache), method), tasks))))
+    print(len(list(threads.map(getattr(Pi05Checkpoints(REPO, cache), method), tasks))))
 """
 
 
@@ -326,7 +329,7 @@ def test_many_tasks_are_described_at_once(hub, release, tmp_path):
 
 def test_servers_that_fetch_one_task_at_once_download_it_once(hub, tmp_path):
     with ThreadPoolExecutor(4) as threads:
-        list(threads.map(lambda _: Checkpoints(REPO, tmp_path).fetch("click_bell"), range(4)))
+        list(threads.map(lambda _: Pi05Checkpoints(REPO, tmp_path).fetch("click_bell"), range(4)))
     assert len(hub.downloads) == len(set(hub.downloads))
 
 
@@ -342,7 +345,7 @@ def stalling(hub):
 def test_a_download_that_stalls_ends_at_its_deadline(stalling, tmp_path, monkeypatch):
     monkeypatch.setattr(downloads, "GRACE_SECONDS", 1)
     with pytest.raises(ConnectionError, match="did not arrive in 1 s"):
-        Checkpoints(REPO, tmp_path).fetch("click_bell")
+        Pi05Checkpoints(REPO, tmp_path).fetch("click_bell")
 
 
 def test_what_a_killed_download_left_is_removed_but_not_what_a_running_one_has(stalling, tmp_path):
@@ -352,11 +355,11 @@ def test_what_a_killed_download_left_is_removed_but_not_what_a_running_one_has(s
     with in_another_process(stalling, tmp_path / "cache", "fetch", "click_bell") as process:
         try:
             assert eventually(lambda: "click_bell/params/d/0" in stalling.downloads and len(unfinished()) == 1)
-            Checkpoints(REPO, tmp_path / "cache").fetch("place_shoe")
+            Pi05Checkpoints(REPO, tmp_path / "cache").fetch("place_shoe")
             assert len(unfinished()) == 1
         finally:
             process.kill()
-    Checkpoints(REPO, tmp_path / "cache").check_space(["place_shoe"])
+    Pi05Checkpoints(REPO, tmp_path / "cache").check_space(["place_shoe"])
     assert unfinished() == set()
 
 
@@ -381,7 +384,7 @@ def test_norm_stats_are_found_under_the_data_sets_name_unless_there_are_several(
     (assets / "lab").mkdir()
     (assets / "robotwin").rename(assets / "lab" / "my_repo")
     open_source().check(["click_bell"])
-    assert open_source().describe("click_bell") == before == Checkpoint(open_source().fetch("click_bell")).digests()
+    assert open_source().describe("click_bell") == before == as_served(open_source().fetch("click_bell"))
     shutil.copytree(assets / "lab" / "my_repo", assets / "trossen")
     with pytest.raises(PolicyError, match=r"several norm stats .* to assets/robotwin/norm_stats\.json"):
         open_source().check(["click_bell"])

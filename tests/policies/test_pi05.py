@@ -12,7 +12,7 @@ from openpi_client.websocket_client_policy import WebsocketClientPolicy
 
 from policies.base import CAMERAS, PolicyError
 from policies.openpi.client import OpenPiClient
-from policies.pi05.checkpoints import Checkpoints
+from policies.pi05.checkpoints import Pi05Checkpoints
 from policies.serving.launch import ServerProcess
 from tests.policies.fixtures import run_stock_server
 from tests.policies.support import observe, request_for
@@ -125,7 +125,7 @@ def test_the_server_describes_its_checkpoint_as_the_folder_does(server, tiny_che
     with closing(OpenPiClient(server.url)) as client:
         description = client.describe()
     assert description["noise_seeded"] and description["batch_size"] == 4
-    assert description["checkpoint"] == Checkpoints(str(tiny_checkpoints), tmp_path).describe("click_bell")
+    assert description["checkpoint"] == Pi05Checkpoints(str(tiny_checkpoints), tmp_path).describe("click_bell")
 
 
 @pytest.mark.parametrize(

@@ -137,3 +137,11 @@ class Named(Waver):
     def __init__(self, name="default"):
         super().__init__()
         Path(f"built-{name}").touch()
+
+
+class NamedByKeywords:
+    predict = Waver.predict
+
+    def __init__(self, **options):
+        self._queries = 0
+        Path(f"built-{options.get('name', 'default')}").touch()

@@ -267,3 +267,20 @@ def test_a_store_is_never_unpickled(command, monkeypatch, array, change):
     monkeypatch.setattr("pickle.loads", calls.append)
     assert f"{array} is encoded with pickle" in command("buffer.zarr")
     assert not calls
+
+
+@pytest.mark.parametrize("folder", ["place_shoe", "PlaceShoe"])
+def test_a_calibration_remembers_its_task_and_serves_no_other(tmp_path, folder):
+    from pace.__main__ import main
+    from runners.config.parsing import parse
+    from runners.errors import UsageError
+    from runners.plan.checks import check_rules
+    from tests.pace.motions import reaching
+
+    (tmp_path / folder).mkdir()
+    np.save(tmp_path / folder / "0.npy", reaching(0))
+    assert main(["calibrate", str(tmp_path / folder), "--out", str(tmp_path / "c.json")]) == 0
+    check_rules(parse(["task=place_shoe", f"calibration.file={tmp_path}/c.json"]))
+    for option in f"file={tmp_path}/c.json", f"demos={tmp_path}/{folder}":
+        with pytest.raises(UsageError, match="of place_shoe"):
+            check_rules(parse(["task=click_bell", f"calibration.{option}"]))

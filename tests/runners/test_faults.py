@@ -178,9 +178,8 @@ def test_a_dead_raylet_ends_the_sweep_promptly(fake, place):
 def served(fake, place):
     """Three tasks, two servers and four workers."""
     python = place.folder / "python"
-    python.write_text(
-        f'#!/bin/sh\n[ "$1" = -m ] || exit\nPYTHONPATH={ROOT} exec {sys.executable} -m tests.runners.fake_server "$@"\n'
-    )
+    server = f"PYTHONPATH={ROOT} exec {sys.executable} -m tests.runners.fake_server"
+    python.write_text(f'#!/bin/sh\n[ "$1" = -m ] || exit 1\n{server} "$@"\n')
     python.chmod(0o755)
     policy = "policy=pi05", f"policy.python={python}", f"policy.checkpoints={lay_out_checkpoint(place.folder / 'one')}"
     grid = "task=click_bell,place_shoe,press_stapler", "episodes=80", "policy.servers=2", "policy.gpu_share=0"

@@ -38,7 +38,8 @@ BASES = {
     "starter": "rule=fixed policy.demonstrations=1 policy.train_steps=1",
     "openpi": "rule=fixed policy=openpi policy.url={0} policy.checkpoint=a",
     "pi05": "rule=fixed policy=pi05 policy.checkpoints=weights policy.python=/bin/true",
-    "lerobot": "rule=fixed policy=lerobot policy.checkpoints=lerobot_weights policy.gpu_share=0.5 policy.python=/bin/true",
+    "lerobot": "rule=fixed policy=lerobot policy.checkpoints=lerobot_weights policy.gpu_share=0.5 "
+    "policy.python=/bin/true",
 }
 NEW, SAME = True, False
 TABLE = [

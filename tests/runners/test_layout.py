@@ -114,7 +114,7 @@ def test_each_server_has_a_card_of_its_own_and_returns_to_it(place):
     write_scenes(place.folder)
     python = place.folder / "python"
     script = f"echo $CUDA_VISIBLE_DEVICES $PPID >> {place.folder}/cards\nPYTHONPATH={ROOT} exec {sys.executable}"
-    python.write_text(f'#!/bin/sh\n[ "$1" = -m ] || exit\n{script} -m tests.runners.fake_server "$@"\n')
+    python.write_text(f'#!/bin/sh\n[ "$1" = -m ] || exit 1\n{script} -m tests.runners.fake_server "$@"\n')
     python.chmod(0o755)
     policy = "policy=pi05", f"policy.python={python}", f"policy.checkpoints={lay_out_checkpoint(place.folder / 'one')}"
     options = *policy, "policy.gpu_share=0.5", "cluster.gpus_per_worker=0.5", "workers=3"
@@ -143,7 +143,7 @@ def test_the_dry_run_the_doctor_and_the_sweep_name_the_same_missing_things(place
     lay_out_checkpoint(place.folder / "checkpoints" / "adjust_bottle")
     lay_out_checkpoint(place.folder / "checkpoints" / "place_shoe")
     options = "setup=paper", f"robotwin.root={real_assets}", "policy.checkpoints=checkpoints"
-    options += f"policy.python={sys.executable}", "limits.check_seconds=20"
+    options += "policy.python=/bin/false", "limits.check_seconds=20"
     no_gpu = {"CUDA_VISIBLE_DEVICES": "", "VK_ICD_FILENAMES": "none.json"}
     dry = place.run(*options, "experiment=main_table", "dry_run=true", env=no_gpu)
     listed = [line.partition(": ")[2] for line in dry.splitlines() if line.startswith("Before it can run")]

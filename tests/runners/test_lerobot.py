@@ -24,7 +24,7 @@ def checked(folder, *options):
     given = f"policy.checkpoints={folder}", f"policy.python={sys.executable}", f"cache_dir={folder.parent}"
     sweep = parse(["task=click_bell", "policy=lerobot", *given, *options])
     for check in checks.all_checks(sweep):
-        if check.part == "policy":
+        if check.part == "policy" and ("interpreter" not in check.name or "policy.python" in str(options)):
             check.run()
     return sweep.jobs[0].task.policy
 

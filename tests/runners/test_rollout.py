@@ -59,12 +59,17 @@ def test_noise_differs_by_task_scene_repeat_and_query():
     assert len(set(seeds)) == 16
 
 
-@pytest.mark.parametrize("kind", ["bfloat16", "gradients", "batch"])
+@pytest.mark.parametrize("kind", ["bfloat16", "gradients", "batch", "mapping"])
 def test_a_chunk_is_taken_as_a_model_returns_it(kind):
     import torch
 
     zeros = torch.zeros(50, 14)
-    chunk = {"bfloat16": zeros.bfloat16(), "gradients": zeros.clone().requires_grad_(), "batch": zeros[None]}[kind]
+    chunk = {
+        "bfloat16": zeros.bfloat16(),
+        "gradients": zeros.clone().requires_grad_(),
+        "batch": zeros[None],
+        "mapping": {"actions": zeros},
+    }[kind]
     policy = SimpleNamespace(predict=lambda observation, seed: chunk)
     rollout = roll_out(Hopeless(400), policy, Executor(FixedHorizon(50)), "", seed_stream("any", 0, 0))
     assert (rollout.termination, rollout.loop.horizons) == ("step_limit", [50] * 8)
@@ -116,13 +121,13 @@ def test_reset_is_given_the_seed_only_where_its_author_meant_that():
         lambda *, seed: calls.append(seed),
         lambda env_ids=None, seed=None: calls.append(env_ids or seed),
         lambda number: calls.append(number),
+        lambda **options: calls.append(options["seed"]),
         lambda env_ids=None: calls.append(env_ids),
-        lambda **options: calls.append(options or None),
     ]
     for reset in resets:
         policy = SimpleNamespace(predict=STILL.predict, reset=reset)
         roll_out(Hopeless(1), policy, Executor(FixedHorizon(5)), "", seed_stream("any", 0, 0))
-    assert calls == [seed_stream("any", 0, 0)("policy")] * 4 + [None] * 2
+    assert calls == [seed_stream("any", 0, 0)("policy")] * 5 + [None]
 
 
 @pytest.mark.parametrize(("history", "frames"), [(np.int64(3), 4), (3.0, 4), (np.array(3), 4), ([], 1), (2.5, None)])

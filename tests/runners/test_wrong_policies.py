@@ -27,7 +27,14 @@ def test_a_wild_opening_is_an_outcome_of_a_policy_that_otherwise_opens_soundly(p
     assert place.stored() == 3
 
 
-@pytest.mark.parametrize(("option", "built"), [(["+policy.name=Other"], "Other"), ([], "default")])
+@pytest.mark.parametrize(
+    ("option", "built"),
+    [
+        (["+policy.name=Other"], "Other"),
+        ([], "default"),
+        (["policy._target_=tests.runners.plugins.NamedByKeywords", "+policy.name=Other"], "Other"),
+    ],
+)
 def test_a_name_reaches_a_class_that_takes_one(place, option, built):
     place.run(*options_for("Named"), "episodes=1", *option)
     assert [path.name for path in place.folder.glob("built-*")] == [f"built-{built}"]

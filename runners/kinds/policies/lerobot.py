@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +13,7 @@ from pydantic import model_validator
 from envs.starter.tasks import FEATURES, TASKS
 from policies.base import CAMERAS, PolicyError
 from policies.lerobot.cameras import check_camera_names
-from policies.lerobot.checkpoints import SAVED_AS, Checkpoints
+from policies.lerobot.checkpoints import SAVED_AS, LeRobotCheckpoints
 from policies.lerobot.interface import Interface, read_interface
 from policies.lerobot.layout import OBJECTS, Checkpoint
 from policies.lerobot.version import version_fault
@@ -25,17 +24,17 @@ from runners.kinds.policies.served import ServedKind, known_version
 
 GPU_SHARE = 0.6
 
-_checkpoints = cache(Checkpoints)  # so that a sweep stays at one commit of the Hub
 _checked: dict[LeRobotKind, dict[str, Interface]] = {}
 """What `checks` found for each task. The fleet is laid out before any kind is prepared, and must know the cameras."""
 
 
 class LeRobotKind(ServedKind):
     package = "lerobot"
+    manual = "docs/lerobot.md"
+    checkpoints_class = LeRobotCheckpoints
     camera_names: dict[str, Literal["head_camera", "left_camera", "right_camera"] | None] | None
     share_is_guessed: bool = False
     interface: Interface | None = None
-    digests: dict[str, str] = {}  # noqa: RUF012
 
     @model_validator(mode="before")
     @classmethod
@@ -46,7 +45,7 @@ class LeRobotKind(ServedKind):
 
     def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[PolicyCheck]:
         def files() -> str:
-            found = {task: self._source(cache_dir).find(task) for task in tasks}
+            found = {task: self.source(cache_dir).find(task) for task in tasks}
             check_camera_names(found.values(), self.camera_names or {})
             _checked[self] = {task: self._interface(checkpoint, task) for task, checkpoint in found.items()}
             types = ", ".join(sorted({interface.type for interface in _checked[self].values()}))
@@ -58,28 +57,19 @@ class LeRobotKind(ServedKind):
             return f"{self.gpu_share:g} of a GPU for each server" if self.gpu_share else "the CPU"
 
         def interpreter() -> str:
-            python = self.check_interpreter("LeRobot", clustered)
-            version = None if clustered else known_version(python, self.package)  # each server checks its own as well
-            if version is None:
-                return python
-            if fault := version_fault(version, python):
+            found = self.check_interpreter("LeRobot", clustered)
+            version = None if clustered else known_version(self.python, self.package)  # each server checks its own too
+            if version and (fault := version_fault(version, str(self.python))):
                 raise UsageError(fault)
-            return f"{python}, with LeRobot {version}"
+            return found
 
         yield from (("checkpoints", files), ("the policy's device", device))
         yield "LeRobot's interpreter", interpreter
 
-    def check_space(self, tasks: Sequence[str], cache_dir: Path) -> str:
-        source = self._source(cache_dir)
-        source.check_space([source.find(task) for task in tasks])
-        return "has room for the checkpoints"
-
     async def prepare(self, context: TaskContext) -> LeRobotKind:
-        source = self._source(context.cache_dir)
-        checkpoint = await asyncio.to_thread(source.find, context.task)
+        checkpoint = await asyncio.to_thread(self.source(context.cache_dir).find, context.task)
         interface = self._interface(checkpoint, context.task)
-        digests = await asyncio.to_thread(source.digests, checkpoint)
-        return self.updated(interface=interface, digests=digests, version=await self.library_version(context))
+        return (await super().prepare(context)).updated(interface=interface)
 
     def identity(self) -> dict[str, Any]:
         settings = {"name": "lerobot", "version": self.version, "noise_seeded": True}
@@ -88,9 +78,6 @@ class LeRobotKind(ServedKind):
 
     def modules(self) -> list[str]:
         return ["policies.lerobot.start", "policies.openpi.client"]
-
-    def checkpoint(self) -> dict[str, Any]:
-        return self.digests
 
     def checkpoint_set(self) -> str | None:
         """Every training run ends in `checkpoints/STEP/pretrained_model`, so only the rest tells two apart."""
@@ -107,19 +94,8 @@ class LeRobotKind(ServedKind):
             return *interface.gives, *["objects"] * bool(interface.objects)
         return super().gives(task)
 
-    def fetch(self, task: str, cache_dir: Path) -> Path:
-        source = self._source(cache_dir)
-        if source.digests(checkpoint := source.find(task)) != self.digests:
-            raise PolicyError(f"the checkpoint of {task} is not the one that the sweep began with, on this node")
-        return source.fetch(checkpoint)
-
     def start(self, folder: Path, task: str, **options: Any) -> ServerProcess:
         return super().start(folder, task, kind="lerobot", batch_size=1, camera_names=self.camera_names, **options)
-
-    def _source(self, cache_dir: Path) -> Checkpoints:
-        if self.checkpoints is None:
-            raise UsageError("policy=lerobot needs policy.checkpoints=DIR, or a Hugging Face id")
-        return _checkpoints(self.checkpoints, cache_dir)
 
     def _interface(self, checkpoint: Checkpoint, task: str) -> Interface:
         interface, given = read_interface(checkpoint, self.camera_names or {}), FEATURES * len(TASKS.get(task, ()))

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import asyncio
 import shutil
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BeforeValidator, Field
 
+from policies.base import PolicyError
+from policies.checkpoints import Checkpoints
 from policies.hub import is_hub_id
 from policies.openpi.client import OpenPiClient
 from policies.serving.launch import ServerProcess
@@ -25,18 +28,23 @@ USABLE_SHARE = 0.9  # of its GPU share; CUDA itself needs the rest
 PathOrName = Annotated[str, BeforeValidator(lambda x: str(path) if (path := absolute(x)).exists() else x)]
 """A path if there is one, and otherwise a Hub id or a command on the PATH."""
 
+Served = TypeVar("Served", bound="ServedKind")
 known_version = cache(ask_version)
+_opened: dict[tuple[str, str, Path], Checkpoints] = {}  # so that a sweep stays at one commit of the Hub
 
 
 class ServedKind(PolicyKind):
     package: ClassVar[str]
     """Of the library that defines its behaviour."""
+    manual: ClassVar[str] = "docs/serving.md"
+    checkpoints_class: ClassVar[type[Checkpoints]]
     checkpoints: PathOrName | None
     python: PathOrName | None
     servers: Count | None
     gpu_share: Share
     read_timeout: Seconds
     version: str | None = None
+    digests: dict[str, str] = {}  # noqa: RUF012
     url: str = ""
     """Set, with `token`, for each episode."""
     token: str = Field("", repr=False)
@@ -62,19 +70,39 @@ class ServedKind(PolicyKind):
         if self.python is None:
             raise UsageError(
                 f"policy={self.identity()['name']} needs policy.python=PATH, the interpreter of {library}'s "
-                f"environment, or {library.upper()}_PYTHON set to it (docs/serving.md)"
+                f"environment, or {library.upper()}_PYTHON set to it ({self.manual})"
             )
         if not clustered and shutil.which(self.python) is None:
             raise UsageError(f"policy.python={self.python} is not an executable")
-        return self.python
+        version = None if clustered else known_version(self.python, self.package)
+        if version == "":
+            raise UsageError(f"policy.python={self.python} has no {library}; see {self.manual}")
+        return f"{self.python}, with {library} {version}" if version else self.python
 
     @property
     def downloads(self) -> bool:
         return is_hub_id(self.checkpoints or "")
 
+    def source(self, cache_dir: Path) -> Any:
+        """Return its `checkpoints`, as its `checkpoints_class`."""
+        if self.checkpoints is None:
+            name = self.identity()["name"]
+            raise UsageError(f"policy={name} needs policy.checkpoints=DIR, or a Hugging Face id ({self.manual})")
+        key = self.package, self.checkpoints, cache_dir
+        if key not in _opened:
+            _opened[key] = self.checkpoints_class(self.checkpoints, cache_dir)
+        return _opened[key]
+
+    async def prepare(self: Served, context: TaskContext) -> Served:
+        digests = await asyncio.to_thread(self.source(context.cache_dir).describe, context.task)
+        return self.updated(digests=digests, version=await self.library_version(context))
+
+    def checkpoint(self) -> dict[str, Any]:
+        return self.digests
+
     def check_space(self, tasks: Sequence[str], cache_dir: Path) -> str:
-        """Raise PolicyError unless this machine has room for the tasks' checkpoints."""
-        raise NotImplementedError
+        self.source(cache_dir).check_space(tasks)
+        return "has room for the checkpoints"
 
     def memory(self, task: str, cache_dir: Path) -> Memory:
         """Return what each of its servers needs."""
@@ -82,7 +110,10 @@ class ServedKind(PolicyKind):
 
     def fetch(self, task: str, cache_dir: Path) -> Path:
         """On a server's node, return the folder of the checkpoint that `prepare` found."""
-        raise NotImplementedError
+        source = self.source(cache_dir)
+        if source.describe(task) != self.digests:
+            raise PolicyError(f"the checkpoint of {task} is not the one that the sweep began with, on this node")
+        return source.fetch(task)
 
     def start(self, folder: Path, task: str, **options: Any) -> ServerProcess:
         """`options` are those of `ServerProcess`. A kind adds its own."""

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import Field, StrictBool
 
+from envs.robotwin.source import simulator_imports
 from envs.settings import SimSettings
-from envs.source import simulator_imports
 from pace import ALOHA, Calibration, Pace, calibrate
 from pace.profiles import Kinematics
 from pace.rivals import ActivePace, above_ringing
@@ -64,7 +64,7 @@ class PaceRule(StageKind):
         if self.idle_ratio is not None:
             parts.append(Part("active pace", (ActivePace.__module__,)))
         if self.space == "cartesian":
-            parts.append(Part("kinematics", alone=("envs.kinematics",)))
+            parts.append(Part("kinematics", alone=("envs.robotwin.kinematics",)))
         return parts
 
     def build(self, sim: SimSettings) -> Pace:
@@ -140,6 +140,6 @@ def _published_thresholds(task: str) -> dict[float, float]:
 @cache
 def _end_effectors(sim: SimSettings) -> Kinematics:
     with simulator_imports():
-        from envs.kinematics import EndEffectors
+        from envs.robotwin.kinematics import EndEffectors
 
         return EndEffectors(sim)

@@ -6,9 +6,9 @@ from xml.etree import ElementTree as xml
 
 import numpy as np
 
-from envs.patches.startup import import_sapien
+from envs.robotwin.patches.startup import import_sapien
+from envs.robotwin.source import Source
 from envs.settings import SimSettings
-from envs.source import Source
 
 
 class EndEffectors:

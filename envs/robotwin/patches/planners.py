@@ -13,8 +13,8 @@ from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
-from envs.cpu_planner import CpuPlanner
-from envs.faults import is_machine_fault
+from envs.expert.cpu_planner import CpuPlanner
+from envs.robotwin.faults import is_machine_fault
 
 _curobo_planners: dict[str, tuple[Any, Any]] = {}
 

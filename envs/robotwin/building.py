@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from envs.patches import files, planners, rendering, tasks
+from envs.robotwin.patches import files, planners, rendering, tasks
+from envs.robotwin.source import Source
 from envs.settings import SimSettings, SimulatorError
-from envs.source import Source
 
 Shortcut = Callable[[Any, dict[str, Any]], AbstractContextManager[None]]
 """Given a task object and the robot's config, returns a context manager that patches the task's setup."""
@@ -36,7 +36,7 @@ def build_task(
         stack.enter_context(rendering.renderer(settings.shader) if render else rendering.no_renderer())
         stack.enter_context(_planners(settings, source, expert))
         stack.enter_context(tasks.official_scene(module, task, runtime=source.kind == "runtime"))
-        stack.enter_context(files.whole_assets(source.module("utils.create_actor"), task))
+        stack.enter_context(files.raise_on_damaged_assets(source.module("utils.create_actor"), task))
         if shortcut:
             stack.enter_context(shortcut(task, options["left_embodiment_config"]))
         task.setup_demo(task_name=name, seed=seed, now_ep_num=0, is_test=True, **options)

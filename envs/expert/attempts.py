@@ -6,9 +6,9 @@ import traceback
 
 import numpy as np
 
-from envs.building import build_task, joint_state, release
-from envs.faults import is_machine_fault
-from envs.patches.planners import PlannerFault
+from envs.robotwin.building import build_task, joint_state, release
+from envs.robotwin.faults import is_machine_fault
+from envs.robotwin.patches.planners import PlannerFault
 from envs.scenes import Attempt
 from envs.settings import SimSettings
 from envs.starter.tasks import object_state

@@ -11,6 +11,6 @@ The patches hold only while a scene is being built, or on that one task object. 
 - `shortcuts`: the liberties that fast stepping takes with a scene.
 """
 
-from envs.patches.startup import import_sapien
+from envs.robotwin.patches.startup import import_sapien
 
 import_sapien()  # before any of the modules above imports it in the plain way

@@ -10,8 +10,8 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
-from envs.patches.files import damaged
-from envs.patches.rendering import Inert
+from envs.robotwin.patches.files import damaged
+from envs.robotwin.patches.rendering import Inert
 
 READS_EXPERT_STATE = ("open_laptop", "place_object_scale", "put_object_cabinet")
 

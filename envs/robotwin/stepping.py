@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from envs import retiming
+from envs.robotwin import retiming
 
 UNPLANNED_TICKS = 50  # how long upstream waits on an arm that has no plan
 GRIPPER_OPENING = 0.1  # at most, per tick

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import pytest
 
-from envs import revisions
 from envs.catalog import STEP_LIMITS
-from envs.source import Source
+from envs.robotwin import digests
+from envs.robotwin.source import Source
 from tests.envs.support import reset
 
 TASKS = ("click_bell", "place_shoe")
@@ -68,20 +68,20 @@ def test_each_edit_changes_just_the_revisions_that_it_bears_on(checkout):
 )
 def test_objects_that_are_not_spelled_out_are_included(tmp_path, code, expected):
     (tmp_path / "task.py").write_text(code)
-    assert revisions.named_objects([tmp_path / "task.py"], ["041_shoe", "050_bell"]) == expected
+    assert digests.named_objects([tmp_path / "task.py"], ["041_shoe", "050_bell"]) == expected
 
 
 @pytest.mark.parametrize("task", ["place_a2b_right", "place_can_basket", "lift_pot"])
 def test_the_objects_in_a_real_prompt_are_among_those_hashed(real, task):
     source = Source.find(real)
     known = [path.name for path in (source.descriptions / "objects_description").iterdir()]
-    named = revisions.named_objects(revisions.task_code(source.code / "envs", task), known)
+    named = digests.named_objects(digests.task_code(source.code / "envs", task), known)
     used = {value.partition("/")[0] for value in reset(real, task).task.get_info().values() if "/" in value}
     assert used and used <= set(named) and len(named) < len(known) / 4
 
 
 def test_no_official_task_is_hashed_with_the_shared_code(simulator):
-    shared = {path.stem for path in revisions.shared_code(simulator / "envs")}
+    shared = {path.stem for path in digests.shared_code(simulator / "envs")}
     assert {"_base_task", "robot", "create_actor"} <= shared and not shared & set(STEP_LIMITS)
 
 
@@ -101,10 +101,16 @@ def test_a_mesh_of_the_same_size_changes_the_assets_and_this_machines_own_files_
 
 
 def test_the_expert_imports_nothing_that_only_episodes_use(simulator):
-    code = "import sys, envs.expert; print(*sys.modules)"
+    code = "import sys, envs.expert.attempts; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "envs.building" in loaded
-    assert not loaded & {"envs.adapter", "envs.stepping", "envs.retiming", "envs.patches.shortcuts", "envs.probe"}
+    assert "envs.robotwin.building" in loaded
+    assert not loaded & {
+        "envs.robotwin.adapter",
+        "envs.robotwin.stepping",
+        "envs.robotwin.retiming",
+        "envs.robotwin.patches.shortcuts",
+        "envs.robotwin.probe",
+    }
 
 
 def test_curobo_inside_the_checkout_counts_only_as_the_expert(checkout):

@@ -16,9 +16,9 @@ from typing import Any
 import yaml
 
 import envs
-from envs import revisions
-from envs.instructions import phrases_of, templates_of
-from envs.quiet import muted
+from envs.robotwin import digests
+from envs.robotwin.instructions import phrases_of, templates_of
+from envs.robotwin.quiet import muted
 from envs.settings import SimSettings, SimulatorError
 from pace_storage import digest
 
@@ -81,20 +81,20 @@ class Source:
     def revision(self, task_config: str) -> str:
         """Hash the code and configs that all tasks share."""
         package = self.code / "envs"
-        code = revisions.code_digests(package, revisions.shared_code(package))
+        code = digests.code_digests(package, digests.shared_code(package))
         return digest([code, self.config(task_config), self.config("_camera_config")])
 
     def curobo_revision(self) -> str:
-        return digest(revisions.curobo_digests(self.code / "envs"))
+        return digest(digests.curobo_digests(self.code / "envs"))
 
     def task_revision(self, task: str) -> str:
         """Hash the task's own code and its step limit."""
-        code = revisions.code_digests(self.code / "envs", self._task_code(task))
+        code = digests.code_digests(self.code / "envs", self._task_code(task))
         return digest([code, self.config("_eval_step_limit").get(task)])
 
     def objects_of(self, task: str, known: Iterable[str]) -> list[str]:
         """Return those of the `known` objects that the task may load."""
-        return revisions.named_objects(self._task_code(task), sorted(known))
+        return digests.named_objects(self._task_code(task), sorted(known))
 
     def prompts_revision(self, task: str, split: str) -> str:
         """Hash the `seen` or `unseen` templates and object descriptions that the task's prompts can draw on."""
@@ -109,28 +109,28 @@ class Source:
         folders = [self.embodiment(task_config)[0], self.root / "assets" / "objects"]
         if self.config(task_config).get("domain_randomization", {}).get("random_background"):
             folders.append(self.root / "assets" / "background_texture" / "unseen")  # evaluation uses no others
-        return digest([revisions.asset_digests(folder, cache_dir) for folder in folders])
+        return digest([digests.asset_digests(folder, cache_dir) for folder in folders])
 
     def _task_code(self, task: str) -> list[Path]:
         if not (self.code / "envs" / f"{task}.py").is_file():
             raise SimulatorError(f"{self.code / 'envs'} has no task called {task!r}")
-        return revisions.task_code(self.code / "envs", task)
+        return digests.task_code(self.code / "envs", task)
 
     def module(self, name: str) -> ModuleType:
         """Import a module of RoboTwin's `envs` package. For a checkout this changes the working directory."""
-        from envs.patches.imports import loaded_on_use  # which imports SAPIEN safely, before RoboTwin does
+        from envs.robotwin.patches.imports import loaded_on_use  # which imports SAPIEN safely, before RoboTwin does
 
         with loaded_on_use():
             return self._import(name)
 
     def _import(self, name: str) -> ModuleType:
-        from envs.patches.planners import allow_missing_curobo
+        from envs.robotwin.patches.planners import allow_missing_curobo
 
         os.environ["ASSETS_PATH"] = os.environ["ROBOTWIN_ASSETS_ROOT"] = str(self.root)
         if self.kind == "runtime":
             return importlib.import_module(f"robotwin.envs.{name}")
         os.chdir(self.root)  # it opens ./assets, even at import
-        ours, theirs = str(Path(__file__).parent), str(self.code / "envs")
+        ours, theirs = str(Path(__file__).parents[1]), str(self.code / "envs")
         if envs.__path__ != [ours, theirs]:
             if "envs._GLOBAL_CONFIGS" in sys.modules:
                 raise SimulatorError("one process can load only one RoboTwin checkout")
@@ -146,7 +146,7 @@ def simulator_imports() -> Iterator[None]:
     """Context manager for loading the simulator, which prints a great deal and needs some system libraries."""
     try:
         with muted():
-            from envs.patches.imports import loaded_on_use
+            from envs.robotwin.patches.imports import loaded_on_use
 
             with loaded_on_use():
                 yield

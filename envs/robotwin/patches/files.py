@@ -14,7 +14,7 @@ from unittest.mock import patch
 import sapien
 from sapien.wrapper import actor_builder, urdf_loader
 
-from envs.faults import NATIVE_FAULT, UNREADABLE
+from envs.robotwin.faults import NATIVE_FAULT, UNREADABLE
 from envs.settings import SimulatorError
 
 MESH_SHAPES = ("PhysxCollisionShapeConvexMesh", "PhysxCollisionShapeTriangleMesh")
@@ -25,7 +25,7 @@ def damaged(what: object) -> SimulatorError:
 
 
 @contextmanager
-def whole_assets(creation: ModuleType, task: Any) -> Iterator[None]:
+def raise_on_damaged_assets(creation: ModuleType, task: Any) -> Iterator[None]:
     """Context manager under which setting up `task` fails on a bad file. `creation` is RoboTwin's `create_actor`."""
     build, load_actors = actor_builder.ActorBuilder.build_physx_component, task.load_actors
 
@@ -55,7 +55,7 @@ def whole_assets(creation: ModuleType, task: Any) -> Iterator[None]:
 
 
 @contextmanager
-def whole_visuals() -> Iterator[None]:
+def raise_on_damaged_visuals() -> Iterator[None]:
     """Context manager for rendering. SAPIEN reads a visual mesh only when it first draws it."""
     try:
         yield

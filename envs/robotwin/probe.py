@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
-from envs.quiet import muted
+from envs.robotwin.quiet import muted
 from envs.settings import SimulatorError
 
 DENOISER_ERROR = re.compile(r"(?:Failed to (?:initialize )?denois|OIDN Error|CUDA Error).*", re.IGNORECASE)
@@ -53,7 +53,7 @@ def check_rendering(shader: str) -> str:
 
 
 def _render_red_box(shader: str) -> tuple[np.ndarray, str]:
-    from envs.patches.rendering import render_device, sapien, use_shader
+    from envs.robotwin.patches.rendering import render_device, sapien, use_shader
 
     use_shader(shader)
     if shader == "rt":  # RoboTwin's settings

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 
 from envs.base import Snapshot
-from envs.building import build_task, joint_state, release
-from envs.instructions import draw_instruction
-from envs.patches.files import whole_visuals
-from envs.patches.rendering import clear_cache
-from envs.patches.shortcuts import fast_scene
-from envs.patches.tasks import rename_listed_models
-from envs.probe import working_denoiser
+from envs.robotwin.building import build_task, joint_state, release
+from envs.robotwin.instructions import draw_instruction
+from envs.robotwin.patches.files import raise_on_damaged_visuals
+from envs.robotwin.patches.rendering import clear_cache
+from envs.robotwin.patches.shortcuts import fast_scene
+from envs.robotwin.patches.tasks import rename_listed_models
+from envs.robotwin.probe import working_denoiser
+from envs.robotwin.source import Source
+from envs.robotwin.stepping import STEPPERS
 from envs.scenes import Scene
 from envs.settings import SimSettings, SimulatorError
-from envs.source import Source
 from envs.starter.tasks import object_state
-from envs.stepping import STEPPERS
 
 MAX_TARGET = 10.0  # rad: the URDF's joint limits
 MAX_JUMP = 2 * np.pi  # rad in one action, which RoboTwin would spend 7 s of simulated time on
@@ -90,7 +90,7 @@ class RoboTwinEnv:
             head = self._camera("head_camera")
             self._video_camera = self.task.scene.add_camera("video", head.width, head.height, head.fovy, 0.1, 100)
             self._video_camera.entity.set_pose(head.entity.get_pose())
-        with whole_visuals():
+        with raise_on_damaged_visuals():
             self.task.scene.update_render()
             return _picture(self._video_camera)
 
@@ -101,7 +101,10 @@ class RoboTwinEnv:
 
     @contextmanager
     def _checked_rendering(self) -> Iterator[None]:
-        with whole_visuals(), working_denoiser() if self.render and self.settings.shader == "rt" else nullcontext():
+        with (
+            raise_on_damaged_visuals(),
+            working_denoiser() if self.render and self.settings.shader == "rt" else nullcontext(),
+        ):
             yield
 
     def _camera(self, name: str) -> Any:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import closing
 
-from envs.adapter import RoboTwinEnv
 from envs.base import Snapshot
-from envs.building import build_task
+from envs.robotwin.adapter import RoboTwinEnv
+from envs.robotwin.building import build_task
 from envs.settings import SimSettings
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -61,7 +60,7 @@ def asset_digests(folder: Path, cache_dir: Path | None) -> dict[str, str]:
         is_filled_in = path.suffix == ".yml" and path.with_name(f"{path.stem}_tmp.yml").exists()
         return not is_filled_in and not path.name.endswith(DERIVED)
 
-    return folder_digests(folder, cache_dir, counts=is_shipped, limit=math.inf)
+    return folder_digests(folder, cache_dir, counts=is_shipped, limit=None)
 
 
 def _task_files(package: Path) -> dict[str, Path]:

@@ -1,0 +1,1 @@
+"""RoboTwin behind the `Environment` protocol: finding it, patching it, stepping it and checking its pictures."""
