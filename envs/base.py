@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
+
+from pace_actions import ActionSpace, ArmPoses, CameraMatrices
 
 
 @dataclass(frozen=True)
@@ -14,15 +16,23 @@ class Snapshot:
     """One observation. Its arrays belong to the caller, and later steps do not change them."""
 
     state: np.ndarray
-    """(D,) drive targets, not measured angles. D is the width of the robot's actions."""
+    """(D,) drive targets, not measured angles. It is laid out as an action of joints."""
     objects: np.ndarray
     """The true state of the task's objects, where the environment offers it, and otherwise empty."""
     images: dict[str, np.ndarray]
     """(height, width, 3) uint8 RGB, for each camera that was asked for."""
+    depth: dict[str, np.ndarray] = field(default_factory=dict)
+    """(height, width) metres, for each camera whose depth was asked for."""
+    camera_matrices: dict[str, CameraMatrices] = field(default_factory=dict)
+    """For the cameras of `images` and `depth`."""
+    arm_poses: ArmPoses = field(default_factory=ArmPoses)
 
 
 class Environment(Protocol):
     """One task, an episode at a time. tests/envs/test_contract.py holds every backend to these rules."""
+
+    @property
+    def space(self) -> ActionSpace: ...
 
     @property
     def steps(self) -> int:
@@ -38,12 +48,12 @@ class Environment(Protocol):
         """Start an episode. A seed gives the same scene, whatever ran before."""
         ...
 
-    def observe(self, cameras: Sequence[str] = ()) -> Snapshot:
-        """Read the state, and render `cameras` and no others. Observing never changes the physics."""
+    def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = ()) -> Snapshot:
+        """Read the state, and render `cameras` and `depth` and no others. Observing never changes the physics."""
         ...
 
     def step(self, action: np.ndarray, counted: bool = True) -> None:
-        """Move to (D,) absolute targets, laid out as the state. A hold for the policy is not `counted` in `steps`.
+        """Carry out an action of its action space. A hold for the policy is not `counted` in `steps`.
 
         An action that is not finite, or far out of reach, ends the episode without being run or counted.
         Another shape raises ValueError, and a step outside an episode raises RuntimeError.

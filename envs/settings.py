@@ -20,3 +20,5 @@ class SimSettings:
     stepping: Literal["exact", "fast", "upstream"] = "exact"
     shader: Literal["rt", "default"] = "rt"
     expert: Literal["curobo", "cpu"] = "curobo"
+    actions: Literal["joints", "ee"] = "joints"
+    """The policy's action space. Poses are planned to by the `expert`'s planner, in RoboTwin's own `take_action`."""

@@ -13,21 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pace.files import refuse_foreign
-from pace.profiles import (
-    ALOHA_ARMS,
-    ALOHA_COLUMNS,
-    ORDER,
-    WINDOW,
-    Arms,
-    ArmsLike,
-    Kinematics,
-    Profiler,
-    as_actions,
-    finite_number,
-    parse_arms,
-)
+from pace.profiles import ORDER, WINDOW, Arms, ArmsLike, Kinematics, Profiler, as_actions, finite_number, parse_arms
 from pace.robots import Robot
 from pace.units import Scale, UnitsCheck
+from pace_actions import JOINTS
 from pace_storage import write_atomically
 
 MIN_FRAMES = 20
@@ -142,7 +131,7 @@ def _from_authors(stored: dict[str, Any]) -> Calibration:
     return Calibration(
         threshold=finite_number("threshold", stored["threshold"]),
         percentile=finite_number("percentile", stored["percentile"], high=100),
-        arms=ALOHA_ARMS,
+        arms=JOINTS.arms,
         fps=finite_number("fps", selector["fps"]),
         smoothing=True,
         space="joint",
@@ -150,7 +139,7 @@ def _from_authors(stored: dict[str, Any]) -> Calibration:
         task=stored.get("task"),
         segments=0,
         demonstrations=0,
-        columns=ALOHA_COLUMNS,
+        columns=JOINTS.width,
         min_distance=_whole("min_distance", selector["min_distance"]),
     )
 

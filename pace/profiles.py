@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import find_peaks, savgol_filter
 
+from pace_actions import JOINTS
+
 Arms = tuple[tuple[int, ...], ...]
 ArmsLike = str | Iterable[slice | Iterable[int]]
 Kinematics = Callable[[int, np.ndarray], np.ndarray]
 """Maps an arm's index and its (T, joints) angles to (T, 3) end-effector positions."""
 
-ALOHA_ARMS: Arms = (tuple(range(6)), tuple(range(7, 13)))
-ALOHA_GRIPPERS = (6, 13)
-ALOHA_COLUMNS = 14
 WINDOW, ORDER = 11, 3  # of the Savitzky–Golay filter
 MAX_COLUMNS = 10_000
 
@@ -95,7 +94,7 @@ def finite_number(name: str, value: object, low: float = 0.0, high: float = math
 class Profiler:
     """How speed is measured. A threshold means something only under the profiler that calibrated it."""
 
-    arms: Arms = ALOHA_ARMS
+    arms: Arms = JOINTS.arms
     fps: float = 50.0
     smoothing: bool = True
     min_distance: int = 10
@@ -109,7 +108,7 @@ class Profiler:
     ) -> Profiler:
         """Build one from a caller's keywords, where `arms=None` means two-arm ALOHA's 14 columns."""
         if arms is None:
-            return cls(ALOHA_ARMS, fps, smoothing, min_distance, kinematics, ALOHA_COLUMNS)
+            return cls(JOINTS.arms, fps, smoothing, min_distance, kinematics, JOINTS.width)
         return cls(parse_arms(arms), fps, smoothing, min_distance, kinematics)
 
     def __post_init__(self) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pace.profiles import ALOHA_ARMS, ALOHA_COLUMNS, ALOHA_GRIPPERS, ArmsLike
+from pace.profiles import ArmsLike
+from pace_actions import JOINTS
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,6 @@ class Robot:
     fps: float
 
 
-ALOHA = Robot(ALOHA_ARMS, ALOHA_GRIPPERS, ALOHA_COLUMNS, fps=50.0)
+ALOHA = Robot(JOINTS.arms, JOINTS.grippers, JOINTS.width, fps=50.0)
 FRANKA = Robot((tuple(range(7)),), (7,), columns=8, fps=15.0)  # at the DROID data set's rate
 ROBOTS = {"aloha": ALOHA, "franka": FRANKA}

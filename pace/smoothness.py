@@ -11,14 +11,15 @@ from itertools import chain
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pace.profiles import ALOHA_ARMS, ArmsLike, parse_arms
+from pace.profiles import ArmsLike, parse_arms
+from pace_actions import JOINTS
 
 PADDING = 16  # times the signal's length, rounded up to a power of two
 MAX_FREQUENCY, MIN_MAGNITUDE = 10.0, 0.05  # in Hz, and as a share of the spectrum's peak
 
 
 def smoothness(
-    actions: ArrayLike, horizons: Sequence[int], arms: ArmsLike = ALOHA_ARMS, fps: float = 50.0
+    actions: ArrayLike, horizons: Sequence[int], arms: ArmsLike = JOINTS.arms, fps: float = 50.0
 ) -> dict[str, float | None]:
     """Measure (T, D) executed actions that came in runs of `horizons`. What T is too short for is None.
 

@@ -7,29 +7,39 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from policies.base import ACTION_DIM, PolicyError
+from pace_actions import JOINTS, ActionSpace
+from pace_actions.spaces import MAX_TARGET
+from policies.base import PolicyError
 
 Statistics = Mapping[str, np.ndarray]
 """Any of `mean`, `std`, `min`, `max`, `q01` and `q99` of the training data, with one number for each column."""
 
-WANTED = f"RoboTwin takes {ACTION_DIM} absolute joint targets: for each arm, six in radians and a gripper from 0 to 1."
-GRIPPERS = [6, 13]
-JOINTS = [column for column in range(ACTION_DIM) if column not in GRIPPERS]
 SHOULDERS_AND_ELBOWS = [1, 2, 8, 9]
 """They are 0 when an arm is folded, and positive when it reaches out."""
 POSE_WORDS = {"x", "y", "z", "rx", "ry", "rz", "qx", "qy", "qz", "qw", "eef", "tcp", "pose", "endpose", "quat"}
-MAX_RADIANS = 10.0  # the robot's joint limits
 GRIPPER_SLACK = 0.1
 MAX_GRIPPER = 2.0  # RoboTwin clips a gripper's target, so a policy may overshoot a little
 NEAR_ZERO = 0.2
 FAR_RADIANS = 0.7
 """Ten times the expert's usual step, and less than the table's height in metres, which any pose exceeds."""
+FAR_METRES, FAR_TURN = 0.25, 1.0
 BRISK_STEPS = 4
 """A joint may open with a move this many times as large as its largest in the rest of the chunk."""
 
 
+def wanted(space: ActionSpace) -> str:
+    return f"RoboTwin takes {space.description}."
+
+
 def check_training_data(
-    source: str, actions: Statistics, states: Statistics, *, names: Sequence[str] = (), relative: bool = False
+    source: str,
+    actions: Statistics,
+    states: Statistics,
+    *,
+    names: Sequence[str] = (),
+    relative: bool = False,
+    space: ActionSpace = JOINTS,
+    state_space: ActionSpace = JOINTS,
 ) -> None:
     """Raise PolicyError if what a checkpoint kept of its training data shows that they were not this robot's.
 
@@ -37,57 +47,75 @@ def check_training_data(
     so only the states' statistics describe the robot.
     """
     poses = [name for name in names if POSE_WORDS.intersection(re.split(r"[\W_]+", name.lower()))]
-    if poses:
-        raise PolicyError(f"{source} gives end-effector actions ({', '.join(poses[:3])}). {WANTED}")
-    described = {"states": states} if relative else {"actions": actions, "states": states}
+    if poses and space is JOINTS:
+        raise PolicyError(f"{source} gives end-effector actions ({', '.join(poses[:3])}). {wanted(space)}")
+    described = (
+        {"states": (states, state_space)}
+        if relative
+        else {"actions": (actions, space), "states": (states, state_space)}
+    )
     for find_fault in _other_units, _negated_joints, _misplaced_grippers:
-        for what, statistics in described.items():
-            if fault := find_fault(statistics):
-                raise PolicyError(f"{source} learned from {what} {fault}. {WANTED}")
-    if not relative and (apart := _joints_apart(actions, states)):
+        for what, (statistics, its_space) in described.items():
+            if fault := find_fault(statistics, its_space):
+                raise PolicyError(f"{source} learned from {what} {fault}. {wanted(its_space)}")
+    if not relative and space is state_space and (apart := _columns_apart(actions, states, space)):
         raise PolicyError(
             f"{source} seems to give end-effector or delta actions: in its training data, column {apart[0]} averages "
-            f"{actions['mean'][apart[0]]:.2f} in the actions and {states['mean'][apart[0]]:.2f} in the states. {WANTED}"
+            f"{actions['mean'][apart[0]]:.2f} in the actions and {states['mean'][apart[0]]:.2f} in the states. "
+            + wanted(space)
         )
 
 
 def are_absolute(actions: Statistics, states: Statistics) -> bool:
     """Say whether the actions lie where the arms were, far from zero, as offsets from the state would not."""
-    reaching = [joint for joint in JOINTS if abs(states["mean"][joint]) > 0.5]
+    reaching = [joint for joint in JOINTS.arm_columns if abs(states["mean"][joint]) > 0.5]
     return bool(reaching) and bool(np.allclose(actions["mean"][reaching], states["mean"][reaching], rtol=0.25))
 
 
-def first_chunk_fault(chunk: np.ndarray, state: np.ndarray) -> str:
-    """Say how an episode's first (L, 14) chunk seems not to be this robot's. It is empty if it does seem so.
+def first_chunk_fault(chunk: np.ndarray, state: np.ndarray, space: ActionSpace = JOINTS) -> str:
+    """Say how an episode's first chunk seems not to be this robot's, whose `state` is laid out as an action.
 
-    A brisk opening carries on at a like pace. Poses, degrees and normalised values leap, and then hardly move.
+    A brisk opening carries on at a like pace. Other frames, units and normalised values leap, and then hardly move.
     """
-    joints, grippers = chunk[:, JOINTS], chunk[:, GRIPPERS]
-    gaps = np.abs(chunk[0] - state)
-    paces = np.abs(np.diff(chunk, axis=0)).max(axis=0, initial=0)
-    leaping = [joint for joint in JOINTS if gaps[joint] > max(FAR_RADIANS, BRISK_STEPS * paces[joint])]
+    joints, grippers = chunk[:, space.arm_columns], chunk[:, space.grippers]
+    moves = np.abs(np.diff([state, *chunk], axis=0))
+    far = dict.fromkeys(space.arm_columns, FAR_RADIANS if space is JOINTS else FAR_METRES)
+    for columns in space.quaternions:  # an orientation's turn stands in its first column
+        moves[:, columns[0]], far[columns[0]] = _turns(np.array([state, *chunk])[:, columns]), FAR_TURN
+    gaps, paces = moves[0], moves[1:].max(axis=0, initial=0)
+    leaping = [column for column in far if gaps[column] > max(far[column], BRISK_STEPS * paces[column])]
     if leaping:
         joint = max(leaping, key=gaps.__getitem__)
         return (
             f"the first chunk starts far from the arm: column {joint} is at {state[joint]:.2f} "
             f"and the targets were {chunk[0].round(2).tolist()}"
         )
-    if np.abs(joints).max() > MAX_RADIANS:
+    if np.abs(joints).max() > MAX_TARGET:
         return f"the first chunk's joints reach {np.abs(joints).max():.3g}, perhaps degrees"
     if np.abs(grippers).max() > MAX_GRIPPER:
         return f"the first chunk's grippers reach {np.abs(grippers).max():.3g}"
-    if np.abs(chunk).max() < NEAR_ZERO and state[GRIPPERS].min() > 0.5:
+    if np.abs(chunk).max() < NEAR_ZERO and state[list(space.grippers)].min() > 0.5:
         return "the first chunk is near zero throughout, even for the open grippers, as deltas would be"
     return ""
 
 
-def _other_units(statistics: Statistics) -> str:
+def _turns(quaternions: np.ndarray) -> np.ndarray:
+    """Return the angle from each of (T, 4) orientations to the next."""
+    units = quaternions / np.linalg.norm(quaternions, axis=1, keepdims=True).clip(1e-12)
+    return 2 * np.arccos(np.abs((units[1:] * units[:-1]).sum(axis=1)).clip(0, 1))
+
+
+def _other_units(statistics: Statistics, space: ActionSpace) -> str:
     reach = max((np.abs(values).max() for values in _locations(statistics)), default=0)
-    return f"that reach {reach:.3g}, perhaps degrees" if reach > MAX_RADIANS else ""
+    return (
+        f"that reach {reach:.3g}, perhaps {'degrees' if space is JOINTS else 'millimetres'}"
+        if reach > MAX_TARGET
+        else ""
+    )
 
 
-def _negated_joints(statistics: Statistics) -> str:
-    if "mean" not in statistics:
+def _negated_joints(statistics: Statistics, space: ActionSpace) -> str:
+    if space is not JOINTS or "mean" not in statistics:
         return ""
     means = statistics["mean"][SHOULDERS_AND_ELBOWS]
     if means.max() > 0.1 or means.min() > -0.2:
@@ -98,9 +126,9 @@ def _negated_joints(statistics: Statistics) -> str:
     )
 
 
-def _misplaced_grippers(statistics: Statistics) -> str:
+def _misplaced_grippers(statistics: Statistics, space: ActionSpace) -> str:
     """Every episode begins with open grippers, so they reach 1 as well as staying within their range."""
-    for column in GRIPPERS:
+    for column in space.grippers:
         values = [float(found[column]) for found in _locations(statistics)]
         is_outside = any(not -GRIPPER_SLACK <= value <= 1 + GRIPPER_SLACK for value in values)
         never_opens = bool({"max", "q99"} & set(statistics)) and max(values) < 0.5
@@ -109,12 +137,12 @@ def _misplaced_grippers(statistics: Statistics) -> str:
     return ""
 
 
-def _joints_apart(actions: Statistics, states: Statistics) -> list[int]:
+def _columns_apart(actions: Statistics, states: Statistics, space: ActionSpace) -> list[int]:
     """An arm follows its targets, so on average it is where they are."""
     if "mean" not in actions or not {"mean", "std"} <= states.keys():
         return []
     is_apart = np.abs(actions["mean"] - states["mean"]) > 0.1 + 0.5 * states["std"]
-    return [joint for joint in JOINTS if is_apart[joint]]
+    return [column for column in space.arm_columns if is_apart[column]]
 
 
 def _locations(statistics: Statistics) -> list[np.ndarray]:

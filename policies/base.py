@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 
+from pace_actions import ArmPoses, CameraMatrices
+
 CAMERAS = ("head_camera", "left_camera", "right_camera")
-ACTION_DIM = 14
+EVERY_STEP = "all"
+"""As a policy's `history`: every step since the last query's own."""
 
 
 class PolicyError(RuntimeError):
@@ -32,17 +36,41 @@ class Observation:
     previous: tuple[Observation, ...] = ()
     """For a policy with `history = n`: the n steps just before this one, oldest first. Before an episode's start,
     they repeat its first observation."""
+    depth: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """(height, width) metres along the optical axis, for each camera in the policy's `depth`. 0 is nothing."""
+    camera_matrices: Mapping[str, CameraMatrices] = field(default_factory=dict)
+    """For the cameras of `images` and `depth`."""
+    arm_poses: ArmPoses = field(default_factory=ArmPoses, repr=False)
+    step: int = 0
+    """The episode's ticks before this one. An action is a tick, and so is a hold for the policy."""
+
+    @property
+    def end_effectors(self) -> np.ndarray:
+        """(16,) as measured, laid out as an `ee` action."""
+        return self.arm_poses.measured[0].copy()
+
+    @property
+    def tool_centres(self) -> np.ndarray:
+        """(2, 7): the pose of the point between each gripper's fingers."""
+        return self.arm_poses.measured[1].copy()
 
     def copy(self) -> Observation:
         """Return one that shares no array with this, nor among its own steps."""
-        images = {camera: image.copy() for camera, image in self.images.items()}
-        previous = tuple(step.copy() for step in self.previous)
-        return Observation(self.state.copy(), self.instruction, images, self.objects.copy(), previous)
+        return replace(
+            self,
+            state=self.state.copy(),
+            images={camera: image.copy() for camera, image in self.images.items()},
+            objects=self.objects.copy(),
+            previous=tuple(step.copy() for step in self.previous),
+            depth={camera: image.copy() for camera, image in self.depth.items()},
+            camera_matrices=deepcopy(self.camera_matrices),
+        )
 
 
 class Policy(Protocol):
     """Predicts whole chunks, and holds no queue of actions. If it has `reset(seed)`, each episode begins with that.
 
+    Its `actions` are "joints" unless it says "ee", and `depth` may name cameras as `cameras` does.
     It may say in `gives` what rules and samplers can ask of it: "samples" (the default), "trace" and "guidance".
     For the last two, or to draw samples as one batch, it has `sample(observation, seeds, trace, guidance)`. That
     returns a mapping with (k, L, 14) `actions`, and if asked a (k, steps, L, 14) `trace` of denoising velocities.
@@ -53,7 +81,7 @@ class Policy(Protocol):
     """Which of `CAMERAS` to render for it."""
 
     def predict(self, observation: Observation, seed: int) -> np.ndarray:
-        """Return (L, 14) absolute targets, laid out as the state. `seed` (32 bits) fixes the sampling noise."""
+        """Return (L, D) absolute actions. `seed` (32 bits) fixes the sampling noise."""
         ...
 
 

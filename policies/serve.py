@@ -40,6 +40,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--port", type=int, default=8000, help="0 takes a free one (default: %(default)s)")
     add("--batch-size", type=int, default=DEFAULT_BATCH_SIZE, help="of π0.5's batches (default: %(default)s)")
     add("--camera-names", type=json.loads, help="a JSON map from LeRobot's cameras to RoboTwin's")
+    add("--actions", choices=("joints", "ee"), default="joints", help="of a LeRobot policy (default: %(default)s)")
     add("--memory-fraction", type=float, help="share of the GPU to reserve (default: grow as needed)")
     add("--device", choices=("gpu", "cpu"), help="stop unless it computes there (default: wherever it does)")
     add("--cache-dir", type=Path, help="where to remember the weights' digests (default: read them at each start)")

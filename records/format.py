@@ -14,6 +14,7 @@ from records.migrations import calls_before_format_3
 
 FORMAT = 3
 JOB_FILE, EPISODES_FILE = "job.json", "episodes.jsonl"
+LEFT_OUT_IF_EMPTY = ("clipped", "events", "failed_plans")
 TERMINATIONS = ("success", "step_limit", "invalid_action")
 
 
@@ -89,25 +90,36 @@ class Episode:
     """What a disturbance did, each with its `tick`."""
     calls: int = -1
     """Observations at which the policy was asked. Under asynchronous latency, the first is asked about twice."""
+    failed_plans: int = 0
+    """For actions that are poses: how often an arm did not move, because no plan reached its pose."""
 
     def __post_init__(self) -> None:
         if self.samples == -1 and type(self.horizons) is list:
             vars(self)["samples"] = len(self.horizons)
-        _check_types(self, samples=int, waited=int, clipped=int, events=list, calls=int)
+        _check_types(self, samples=int, waited=int, clipped=int, events=list, calls=int, failed_plans=int)
         _check_types(self, episode=int, scene_seed=int, repeat=int, steps=int)
         _check_types(self, instruction=str, success=bool, horizons=list, smoothness=dict)
         if self.calls == -1:
             vars(self)["calls"] = calls_before_format_3(self.samples, len(self.horizons))
         if self.termination not in TERMINATIONS or self.success != (self.termination == "success"):
             raise ValueError(f"termination {self.termination!r} does not go with success={self.success}")
-        counts = self.episode, self.repeat, self.steps, self.samples, self.waited, self.clipped, self.calls
+        counts = (
+            self.episode,
+            self.repeat,
+            self.steps,
+            self.samples,
+            self.waited,
+            self.clipped,
+            self.calls,
+            self.failed_plans,
+        )
         if type(self.seconds) not in (int, float) or min(counts) < 0:
             raise ValueError("episode, repeat, steps, samples, waited and seconds must be numbers of at least 0")
         if not set(map(type, self.horizons)) <= {int} or min(self.horizons, default=1) < 1:
             raise ValueError("horizons must be whole numbers of at least 1")
 
     def to_json(self) -> str:
-        stored = {name: value for name, value in vars(self).items() if value or name not in ("clipped", "events")}
+        stored = {name: value for name, value in vars(self).items() if value or name not in LEFT_OUT_IF_EMPTY}
         return json.dumps(stored, separators=(",", ":"), allow_nan=False) + "\n"
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from envs.base import Environment, Snapshot
+from pace_actions import ActionSpace
 
 
 class Disturbance:
@@ -36,6 +37,10 @@ class DisturbedEnvironment:
         disturbance.begin(seed)
 
     @property
+    def space(self) -> ActionSpace:
+        return self._env.space
+
+    @property
     def steps(self) -> int:
         return self._env.steps
 
@@ -48,8 +53,8 @@ class DisturbedEnvironment:
         self._disturbance.begin(self._seed)
         self._clock = 0
 
-    def observe(self, cameras: Sequence[str] = ()) -> Snapshot:
-        return self._disturbance.seen(self._env.observe(cameras), self._clock)
+    def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = ()) -> Snapshot:
+        return self._disturbance.seen(self._env.observe(cameras, depth), self._clock)
 
     def step(self, action: np.ndarray, counted: bool = True) -> None:
         self._env.step(self._disturbance.executed(action, self._clock), counted)

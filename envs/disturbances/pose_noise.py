@@ -19,6 +19,9 @@ class PoseNoise(Disturbance):
     def __init__(self, share: float = 0.1) -> None:
         self.share = checked_strength("share", share, 1)
 
+    def on_poses(self) -> PoseNoise:
+        return self
+
     def seen(self, snapshot: Snapshot, clock: int) -> Snapshot:
         objects = snapshot.objects.reshape(-1, FEATURES).copy()
         nearest = np.min([np.linalg.norm(objects[:, offset], axis=1) for offset in GRIPPER_OFFSETS], axis=0)

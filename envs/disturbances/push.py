@@ -32,6 +32,9 @@ class Push(Disturbance):
         if type(latest) is not int or latest < 1:
             raise ValueError(f"latest must be a whole number of at least 1, not {latest!r}")
 
+    def on_poses(self) -> Push:
+        return self
+
     def begin(self, seed: int) -> None:
         super().begin(seed)
         self._generator = np.random.default_rng(seed)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from envs.base import Snapshot
+from envs.robotwin import sensors
 from envs.robotwin.building import build_task, joint_state, release
 from envs.robotwin.instructions import draw_instruction
 from envs.robotwin.patches.files import raise_on_damaged_visuals
@@ -18,13 +19,12 @@ from envs.robotwin.patches.shortcuts import fast_scene
 from envs.robotwin.patches.tasks import rename_listed_models
 from envs.robotwin.probe import working_denoiser
 from envs.robotwin.source import Source
-from envs.robotwin.stepping import STEPPERS
+from envs.robotwin.stepping import STEPPERS, PoseStepper
 from envs.scenes import Scene
 from envs.settings import SimSettings, SimulatorError
 from envs.starter.tasks import object_state
+from pace_actions import JOINTS, SPACES
 
-MAX_TARGET = 10.0  # rad: the URDF's joint limits
-MAX_JUMP = 2 * np.pi  # rad in one action, which RoboTwin would spend 7 s of simulated time on
 RESETS_PER_CACHE_CLEAR = 5  # as the official evaluator
 
 
@@ -33,9 +33,12 @@ class RoboTwinEnv:
 
     def __init__(self, settings: SimSettings, task: str, render: bool = False) -> None:
         self.settings, self.name, self.render = settings, task, render
+        self.space = SPACES[settings.actions]
         self.task: Any = None
         self.steps = 0
         self.termination: str | None = None
+        self.joint_path: list[np.ndarray] = []
+        """For poses: the joint targets that each of this episode's actions ended at."""
         self._resets = 0
         self._stepper: Any = None
         self._video_camera: Any = None
@@ -52,8 +55,13 @@ class RoboTwinEnv:
             task = build_task(self.settings, self.name, seed, render=self.render, shortcut=shortcut)
         self.task = task  # only now, so that no episode runs on cameras whose denoiser failed
         del cameras
-        self._stepper = STEPPERS[self.settings.stepping](self.task)
-        self.steps, self.termination = 0, None
+        self._stepper = STEPPERS[self.settings.stepping](task) if self.space is JOINTS else PoseStepper(task)
+        self.steps, self.termination, self.joint_path = 0, None, []
+
+    @property
+    def failed_plans(self) -> int:
+        """How often an arm stayed where it was in this episode, because no plan reached its pose."""
+        return self._stepper.failed_plans
 
     def describe(self, scene: Scene, repeat: int) -> str:
         """Return the instruction for `scene`, which this environment has just been reset to."""
@@ -61,25 +69,36 @@ class RoboTwinEnv:
         folder = Source.find(self.settings).descriptions
         return draw_instruction(folder, self.name, scene, repeat, self.settings.instruction_type)
 
-    def observe(self, cameras: Sequence[str] = ()) -> Snapshot:
-        images = {}
-        if cameras:
-            with self._checked_rendering():
-                self.task._update_render()
-                images = {name: _picture(self._camera(name)) for name in cameras}
-        return Snapshot(joint_state(self.task), object_state(self.task), images)
+    def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = ()) -> Snapshot:
+        seen = Snapshot(joint_state(self.task), object_state(self.task), {}, arm_poses=sensors.arm_poses(self.task))
+        if not cameras and not depth:
+            return seen
+        with self._checked_rendering():
+            self.task._update_render()
+            for name in dict.fromkeys([*cameras, *depth]):
+                camera = self._camera(name)
+                camera.take_picture()
+                seen.camera_matrices[name] = sensors.matrices(camera)
+                if name in cameras:
+                    seen.images[name] = sensors.colours(camera)
+                if name in depth:
+                    seen.depth[name] = sensors.depth(camera)
+        return seen
 
     def step(self, action: np.ndarray, counted: bool = True) -> None:
         if self.task is None or self.termination is not None:
             raise RuntimeError("no episode is under way; call reset")
-        action, state = np.asarray(action, dtype=np.float64), joint_state(self.task)
-        if action.shape != state.shape:
-            raise ValueError(f"an action has shape {state.shape}, not {action.shape}")
-        if not (np.abs(action) <= MAX_TARGET).all() or np.abs(action - state).max() > MAX_JUMP:
+        action = np.asarray(action, dtype=np.float64)
+        if action.shape != (self.space.width,):
+            raise ValueError(f"an action has shape ({self.space.width},), not {action.shape}")
+        if not self.space.is_valid(action, joint_state(self.task) if self.space is JOINTS else None):
             self.termination = "invalid_action"
             return
         self.steps += counted
-        if self._stepper.step(action):
+        succeeded = self._stepper.step(action)
+        if counted and self.space is not JOINTS:
+            self.joint_path.append(joint_state(self.task))
+        if succeeded:
             self.termination = "success"
         elif self.steps >= self.task.step_lim:
             self.termination = "step_limit"
@@ -92,7 +111,8 @@ class RoboTwinEnv:
             self._video_camera.entity.set_pose(head.entity.get_pose())
         with raise_on_damaged_visuals():
             self.task.scene.update_render()
-            return _picture(self._video_camera)
+            self._video_camera.take_picture()
+            return sensors.colours(self._video_camera)
 
     def close(self) -> None:
         if self.task is not None:
@@ -117,8 +137,3 @@ class RoboTwinEnv:
         if name not in cameras:
             raise SimulatorError(f"the policy reads camera {name!r}; this task config has {', '.join(cameras)}")
         return cameras[name]
-
-
-def _picture(camera: Any) -> np.ndarray:
-    camera.take_picture()
-    return (camera.get_picture("Color")[:, :, :3] * 255).clip(0, 255).astype(np.uint8)

@@ -57,8 +57,9 @@ def release(task: Any) -> None:
 
 def _planners(settings: SimSettings, source: Source, expert: bool) -> AbstractContextManager[None]:
     robot = source.module("robot.robot")
-    if not expert or settings.expert == "cpu":
-        return planners.cpu_planners(robot, with_mplib=not expert and settings.stepping == "upstream")
+    plans = expert or settings.actions == "ee"
+    if not plans or settings.expert == "cpu":
+        return planners.cpu_planners(robot, with_mplib=not plans and settings.stepping == "upstream")
     if robot.CuroboPlanner is None:
         raise SimulatorError(
             "RoboTwin's expert needs cuRobo (v0.7.8), which failed to import: install it, "

@@ -5,13 +5,14 @@ from __future__ import annotations
 import io
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from envs.robotwin import retiming
+from pace_actions import END_EFFECTORS, JOINTS
 
 UNPLANNED_TICKS = 50  # how long upstream waits on an arm that has no plan
 GRIPPER_OPENING = 0.1  # at most, per tick
@@ -82,7 +83,10 @@ class _Arm:
 
 
 class Stepper:
-    """Upstream's own `take_action`: the reference for the two below."""
+    """Upstream's own `take_action`: the reference for the faster steppers."""
+
+    space = JOINTS
+    failed_plans = 0
 
     def __init__(self, task: Any) -> None:
         self._task = task
@@ -91,8 +95,25 @@ class Stepper:
     def step(self, action: np.ndarray) -> bool:
         """Move to a target for both arms, stopping at the first tick that succeeds. Return whether one did."""
         with redirect_stdout(io.StringIO()):  # it prints its step count
-            self._task.take_action(action)
+            self._task.take_action_cnt = 0  # the environment keeps the count, which leaves out holds
+            self._task.take_action(action, self.space.robotwin_type)
         return self._task.eval_success
+
+
+class PoseStepper(Stepper):
+    """Upstream's `take_action` for end-effector poses. It passes over a plan that fails, so those are counted."""
+
+    space = END_EFFECTORS
+
+    def __init__(self, task: Any) -> None:
+        super().__init__(task)
+        for name in "left_plan_path", "right_plan_path":
+            setattr(task.robot, name, partial(self._plan, getattr(task.robot, name)))
+
+    def _plan(self, plan_path: Callable[[np.ndarray], dict[str, Any]], pose: np.ndarray) -> dict[str, Any]:
+        plan = plan_path(pose)
+        self.failed_plans += plan["status"] != "Success"
+        return plan
 
 
 class ExactStepper(Stepper):

@@ -14,7 +14,8 @@ from pace.demonstrations.data_sets import naming, read_episodes
 from pace.demonstrations.jumps import find_jump
 from pace.demonstrations.request import Request
 from pace.demonstrations.table import Episode, plain
-from pace.profiles import ALOHA_ARMS, ArmsLike, as_actions, parse_arms
+from pace.profiles import ArmsLike, as_actions, parse_arms
+from pace_actions import JOINTS
 
 __all__ = ["Request", "choose", "read_choice", "read_demonstrations"]
 
@@ -62,7 +63,7 @@ def _check_alike(episode: Episode, first: Episode) -> None:
 
 
 def _check_unbroken(joints: np.ndarray, first_frame: int, request: Request) -> None:
-    if (frame := find_jump(joints[:, list(chain(*(request.arms or ALOHA_ARMS)))])) is not None:
+    if (frame := find_jump(joints[:, list(chain(*(request.arms or JOINTS.arms)))])) is not None:
         raise ValueError(
             f"at frame {first_frame + frame} the joints jump as no arm could, so episodes seem to be joined there. "
             "Mark them with an `episode` column or an `episode_ends` array, or keep one per file. "

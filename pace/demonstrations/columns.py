@@ -9,7 +9,8 @@ import numpy as np
 
 from pace.demonstrations.request import Request
 from pace.demonstrations.table import Episode, is_label, plain
-from pace.profiles import ALOHA_ARMS, ALOHA_COLUMNS, Arms, format_arms
+from pace.profiles import Arms, format_arms
+from pace_actions import JOINTS
 
 NOTE = re.compile(r"(note|comment|remark)s?")
 GRIPPER = re.compile(r"(grip|finger|jaw|claw)(?!.*(roll|pitch|yaw|rot))")
@@ -30,9 +31,9 @@ def joints_of(episode: Episode, request: Request, is_robotwins: bool) -> np.ndar
     measured = [column for column in range(width) if not (names and is_bookkeeping(names[column]))]
     if arms is None:
         named = [names[column] for column in measured if names]
-        if len(measured) == ALOHA_COLUMNS and (not names or _is_aloha(named, is_robotwins)):
+        if len(measured) == JOINTS.width and (not names or _is_aloha(named, is_robotwins)):
             return episode.values[:, measured]
-        problem = f"it has {width} columns, which are not plainly ALOHA's {ALOHA_COLUMNS} in their order"
+        problem = f"it has {width} columns, which are not plainly ALOHA's {JOINTS.width} in their order"
     elif max(joints := list(chain(*arms))) >= width:
         problem = f"it has {width} columns, and {option} names column {max(joints)}"
     elif wrong := [column for column in joints if column not in measured or (names and GRIPPER.search(names[column]))]:
@@ -82,7 +83,7 @@ def _is_aloha(names: list[str], is_robotwins: bool) -> bool:
     are_sides = "left" in left[0] and "right" in right[0] and not NOT_AN_ANGLE.search(left[0])
     if is_robotwins and are_sides and _merely_count(left) and _merely_count(right):
         return True
-    return _merely_count(names) or _named_arms(tuple(names)) == ALOHA_ARMS
+    return _merely_count(names) or _named_arms(tuple(names)) == JOINTS.arms
 
 
 def _merely_count(names: list[str]) -> bool:

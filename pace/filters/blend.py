@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from pace.filters.poses import OnPoses
 from pace.profiles import positive_integer
 
 
@@ -13,6 +14,9 @@ class Blend:
     def __init__(self, steps: int = 10) -> None:
         self.steps = positive_integer("steps", steps)
         self.reset()
+
+    def on_poses(self) -> OnPoses:
+        return OnPoses(self)
 
     def reset(self) -> None:
         self._plan: np.ndarray | None = None

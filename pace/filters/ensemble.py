@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from pace.filters.poses import OnPoses
 from pace.profiles import finite_number
 
 
@@ -13,6 +14,9 @@ class TemporalEnsemble:
     def __init__(self, decay: float = 0.01) -> None:
         self.decay = finite_number("decay", decay)
         self.reset()
+
+    def on_poses(self) -> OnPoses:
+        return OnPoses(self)
 
     def reset(self) -> None:
         self._ahead: list[np.ndarray] = []  # what each chunk still has to say, oldest first

@@ -7,6 +7,7 @@ import math
 import numpy as np
 from scipy.signal import lfilter
 
+from pace.filters.poses import OnPoses
 from pace.profiles import finite_number
 
 
@@ -18,6 +19,9 @@ class LowPass:
             raise ValueError("cutoff and fps must be above 0")
         self._memory = math.exp(-2 * math.pi * cutoff / fps)
         self.reset()
+
+    def on_poses(self) -> OnPoses:
+        return OnPoses(self)
 
     def reset(self) -> None:
         self._plan: np.ndarray | None = None

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pace.profiles import ALOHA_GRIPPERS, as_actions, finite_number, positive_integer
+from pace.profiles import as_actions, finite_number, positive_integer
 from pace.rules import Explanation
+from pace_actions import END_EFFECTORS, JOINTS
 
 
 class GripperEvents:
@@ -19,7 +20,7 @@ class GripperEvents:
 
     def __init__(
         self,
-        grippers: Sequence[int] = ALOHA_GRIPPERS,
+        grippers: Sequence[int] = JOINTS.grippers,
         travel: float = 0.1,
         rest: float = 0.01,
         max_horizon: int | None = None,
@@ -29,6 +30,9 @@ class GripperEvents:
             raise ValueError(f"grippers must list at least one column, counted from 0; got {self.grippers}")
         self.travel, self.rest = finite_number("travel", travel), finite_number("rest", rest)
         self.max_horizon = None if max_horizon is None else positive_integer("max_horizon", max_horizon)
+
+    def on_poses(self) -> GripperEvents:
+        return GripperEvents(END_EFFECTORS.grippers, self.travel, self.rest, self.max_horizon)
 
     def horizon(self, chunk: ArrayLike) -> int:
         return self.explain(chunk).horizon

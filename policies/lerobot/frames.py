@@ -11,7 +11,8 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from policies.base import ACTION_DIM, PolicyError
+from pace_actions import JOINTS, SPACES
+from policies.base import PolicyError
 from policies.lerobot.cameras import Slot
 from policies.lerobot.layout import CONFIG, STATE, TRAINING, Checkpoint
 
@@ -28,7 +29,7 @@ def frame_sizes(checkpoint: Checkpoint, slots: Collection[Slot]) -> dict[Slot, S
     another width than the robot's gives the second away, and the pictures' shapes then say nothing.
     """
     features = checkpoint.config["input_features"]
-    if STATE in features and features[STATE]["shape"][-1] != ACTION_DIM:
+    if STATE in features and features[STATE]["shape"][-1] not in [space.width for space in SPACES.values()]:
         return {}
     return {slot: _size(features[slot.key]["shape"]) for slot in slots}
 
@@ -45,7 +46,9 @@ def check_against_data_set(checkpoint: Checkpoint, slots: Collection[Slot]) -> N
     for slot, (height, width) in trained.items():
         given_height, given_width = sizes.get(slot, RENDERED)
         if not math.isclose(height / width, given_height / given_width, rel_tol=0.02):
-            shapes = {STATE: [ACTION_DIM]} | {slot.key: [3, *size] for slot, size in trained.items()}
+            shapes = {STATE: recorded.get(STATE, {}).get("shape", [JOINTS.width])} | {
+                slot.key: [3, *size] for slot, size in trained.items()
+            }
             raise PolicyError(
                 f"{checkpoint.name} learned from frames of {height}x{width}, according to {info}, but its {CONFIG} "
                 f"does not say so. Under input_features in {CONFIG}, set these shapes: {json.dumps(shapes)}"

@@ -1,11 +1,13 @@
-"""What a LeRobot checkpoint reads, and whether its actions are RoboTwin's joint targets."""
+"""What a LeRobot checkpoint reads, and whether its actions are RoboTwin's."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
-from policies.actions import WANTED, Statistics, check_training_data
-from policies.base import ACTION_DIM, CAMERAS, PolicyError
+from pace_actions import JOINTS, SPACES, ActionSpace
+from policies.actions import Statistics, check_training_data, wanted
+from policies.base import CAMERAS, PolicyError
 from policies.lerobot.cameras import CameraNames, assign_cameras
 from policies.lerobot.frames import check_against_data_set, frame_sizes
 from policies.lerobot.layout import ACTION, OBJECTS, STATE, Checkpoint
@@ -24,6 +26,9 @@ class Interface:
     objects: int
     """How many numbers of the objects' state it reads."""
     history: int
+    actions: str = JOINTS.name
+    reads_poses: bool = False
+    """Whether its state is the end effectors, and not the joints."""
 
     @property
     def cameras(self) -> tuple[str, ...]:
@@ -34,11 +39,11 @@ class Interface:
         return ("samples",) if self.type in NOISY_TYPES else ()
 
 
-def read_interface(checkpoint: Checkpoint, camera_names: CameraNames) -> Interface:
+def read_interface(checkpoint: Checkpoint, camera_names: CameraNames, space: ActionSpace = JOINTS) -> Interface:
     """Raise PolicyError, naming the cause, for a checkpoint that cannot drive RoboTwin's robot."""
     with checkpoint.reading():
-        _check_actions(checkpoint)
-        return _inputs(checkpoint, camera_names)
+        reads_poses = _check_actions(checkpoint, space).name != JOINTS.name
+        return replace(_inputs(checkpoint, camera_names), actions=space.name, reads_poses=reads_poses)
 
 
 def _inputs(checkpoint: Checkpoint, camera_names: CameraNames) -> Interface:
@@ -57,23 +62,30 @@ def _inputs(checkpoint: Checkpoint, camera_names: CameraNames) -> Interface:
     return Interface(kind, images, sizes, objects, history)
 
 
-def _check_actions(checkpoint: Checkpoint) -> None:
+def _check_actions(checkpoint: Checkpoint, space: ActionSpace) -> ActionSpace:
+    """Return the space in whose layout it reads the state."""
     config, name = checkpoint.config, checkpoint.name
-    _check_action_width(name, config["output_features"][ACTION]["shape"][-1])
+    _check_action_width(name, config["output_features"][ACTION]["shape"][-1], space)
     data = read_training_data(checkpoint)
-    _check_action_width(name, _width(data.actions, ACTION_DIM))
+    _check_action_width(name, _width(data.actions, space.width), space)
+    state_space = JOINTS
     if STATE in config["input_features"]:
         # A fine-tuned model's config may keep the width of its base model, but its statistics are its own.
         width = _width(data.states, config["input_features"][STATE]["shape"][-1])
-        if width != ACTION_DIM:
-            raise PolicyError(f"{name} reads {width} numbers as {STATE}, and RoboTwin gives {ACTION_DIM}.")
-    check_training_data(name, data.actions, data.states, names=data.names, relative=data.relative)
+        state_space = space if width == space.width else JOINTS
+        if width != state_space.width:
+            given = " or ".join(map(str, sorted({JOINTS.width, space.width})))
+            raise PolicyError(f"{name} reads {width} numbers as {STATE}, and RoboTwin gives {given}.")
+    options: dict[str, Any] = {"names": data.names, "relative": data.relative}
+    check_training_data(name, data.actions, data.states, space=space, state_space=state_space, **options)
+    return state_space
 
 
-def _check_action_width(name: str, width: int) -> None:
-    if width != ACTION_DIM:
-        guess = ", as end-effector poses with quaternions would" if width == ACTION_DIM + 2 else ""
-        raise PolicyError(f"{name} gives actions of {width} numbers{guess}. {WANTED}")
+def _check_action_width(name: str, width: int, space: ActionSpace) -> None:
+    if width != space.width:
+        others = [other for other in SPACES.values() if other.width == width]
+        advice = "".join(f" If they are {other.description}, set policy.actions={other.name}." for other in others)
+        raise PolicyError(f"{name} gives actions of {width} numbers. {wanted(space)}{advice}")
 
 
 def _width(statistics: Statistics, otherwise: int) -> int:

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from policies.base import ACTION_DIM, PolicyError, ServerError
+from pace_actions import END_EFFECTORS, JOINTS, SPACES, ActionSpace
+from policies.base import PolicyError, ServerError
 from policies.lerobot.cameras import CameraNames
 from policies.lerobot.checkpoints import LeRobotCheckpoints
 from policies.lerobot.frames import RENDERED
@@ -30,20 +31,25 @@ class LeRobotModel:
     batch_size = 1
 
     def __init__(
-        self, folder: Path, task: str | None, device: str, camera_names: CameraNames, cache_dir: Path | None
+        self,
+        folder: Path,
+        task: str | None,
+        device: str,
+        camera_names: CameraNames,
+        cache_dir: Path | None,
+        space: ActionSpace,
     ) -> None:
         self.metadata: dict[str, Any] = {}
         self._device, self._camera_names, self._cache_dir = device, camera_names, cache_dir
+        self._space = space
         self._pipeline: _Pipeline | None = None
         self.load(folder, task)
 
     def load(self, folder: Path, task: str | None) -> None:
         """Swap in any other checkpoint, of any type. A PolicyError leaves the old one served."""
         checkpoint = Checkpoint.in_folder(folder)
-        interface, digests = (
-            read_interface(checkpoint, self._camera_names),
-            LeRobotCheckpoints(folder, self._cache_dir).describe(task or ""),
-        )
+        interface = read_interface(checkpoint, self._camera_names, self._space)
+        digests = LeRobotCheckpoints(folder, self._cache_dir).describe(task or "")
         if self._pipeline:
             self._pipeline.policy.to("cpu")  # so that a GPU never holds two checkpoints
         try:
@@ -55,8 +61,9 @@ class LeRobotModel:
             "task": task,
             "model": interface.type,
             "action_horizon": length,
-            "action_dim": ACTION_DIM,
-            "action_space": "absolute_joint",
+            "action_dim": self._space.width,
+            "action_space": self._space.served_as,
+            "end_effectors": interface.reads_poses,
             "noise_seeded": True,
             "gives": list(interface.gives),
             "cameras": list(interface.cameras),
@@ -96,7 +103,8 @@ class _Pipeline:
             return self.after(self.policy.predict_action_chunk(batch))[0].float().cpu().numpy()
 
     def _observation(self, query: Query) -> dict[str, Any]:
-        tensors = {STATE: torch.tensor(query.state, dtype=torch.float32)[None]}
+        state = query.end_effectors if self.interface.reads_poses else query.state
+        tensors = {STATE: torch.tensor(state, dtype=torch.float32)[None]}
         if self.interface.objects:
             tensors[OBJECTS] = torch.tensor(query.objects, dtype=torch.float32)[None]
         for key, camera in self.interface.images.items():
@@ -112,7 +120,8 @@ class _Pipeline:
 def _tried_pipeline(checkpoint: Checkpoint, interface: Interface, device: str) -> tuple[_Pipeline, int]:
     """Return a pipeline that has answered one query, and the length of its chunks."""
     black = {key: np.zeros((3, *RENDERED), np.uint8) for key in CAMERA_KEYS.values()}
-    query = Query(np.zeros(ACTION_DIM), black, "warm up", seed=0, objects=np.zeros(interface.objects))
+    query = Query(np.zeros(JOINTS.width), black, "warm up", seed=0, objects=np.zeros(interface.objects))
+    query, width = replace(query, end_effectors=np.zeros(END_EFFECTORS.width)), SPACES[interface.actions].width
     try:
         policy = load_policy(checkpoint, device)
         pipeline = _Pipeline(interface, policy, *load_processors(checkpoint, policy.config))
@@ -124,6 +133,6 @@ def _tried_pipeline(checkpoint: Checkpoint, interface: Interface, device: str) -
     except Exception as error:  # LeRobot and its libraries raise many kinds
         reason = " ".join(str(error).split())[:300]
         raise PolicyError(f"LeRobot cannot run {checkpoint.name} (with {version('lerobot')}): {reason}") from error
-    if chunk.shape[1:] != (ACTION_DIM,):
-        raise PolicyError(f"{checkpoint.name} gives chunks of shape {chunk.shape}, not (steps, {ACTION_DIM}).")
+    if chunk.shape[1:] != (width,):
+        raise PolicyError(f"{checkpoint.name} gives chunks of shape {chunk.shape}, not (steps, {width}).")
     return pipeline, len(chunk)

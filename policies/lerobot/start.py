@@ -16,6 +16,7 @@ LIBRARY = "LeRobot"
 
 
 def open_model(arguments: argparse.Namespace) -> Model:
+    from pace_actions import SPACES
     from policies.base import ServerError
     from policies.lerobot.cameras import check_camera_names
     from policies.lerobot.interface import read_interface
@@ -26,13 +27,15 @@ def open_model(arguments: argparse.Namespace) -> Model:
         if fault := version_fault(metadata.version("lerobot"), sys.executable):
             raise ServerError(fault)
     checkpoint, camera_names = Checkpoint.in_folder(arguments.checkpoint), arguments.camera_names or {}
-    read_interface(checkpoint, camera_names)
+    read_interface(checkpoint, camera_names, SPACES[arguments.actions])
     if not arguments.managed:  # a sweep's names are for all of its checkpoints, and it has checked them
         check_camera_names([checkpoint], camera_names)
     device = configure_torch(arguments.memory_fraction, arguments.device)
     from policies.lerobot.model import LeRobotModel
 
-    return LeRobotModel(arguments.checkpoint, arguments.task, device, camera_names, arguments.cache_dir)
+    return LeRobotModel(
+        arguments.checkpoint, arguments.task, device, camera_names, arguments.cache_dir, SPACES[arguments.actions]
+    )
 
 
 def configure_torch(memory_fraction: float | None, wanted: str | None) -> str:

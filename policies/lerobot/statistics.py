@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from pace_actions import SPACES
 from policies.actions import Statistics
-from policies.base import ACTION_DIM, PolicyError
+from policies.base import PolicyError
 from policies.lerobot.layout import ACTION, POSTPROCESSOR, PREPROCESSOR, STATE, Checkpoint
 
 KEPT = ("mean", "std", "min", "max", "q01", "q99")
@@ -62,8 +63,9 @@ def _without_padding(statistics: Statistics) -> Statistics:
     """Some types widen the statistics to their model's width, with columns that normalising leaves as they are."""
     if "mean" not in statistics or "std" not in statistics:
         return statistics
-    if (statistics["mean"][ACTION_DIM:] == 0).all() and (statistics["std"][ACTION_DIM:] == 1).all():
-        return {name: values[:ACTION_DIM] for name, values in statistics.items()}
+    for width in sorted(space.width for space in SPACES.values()):
+        if (statistics["mean"][width:] == 0).all() and (statistics["std"][width:] == 1).all():
+            return {name: values[:width] for name, values in statistics.items()}
     return statistics
 
 

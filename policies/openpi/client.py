@@ -19,7 +19,8 @@ from websockets.frames import CloseCode
 from websockets.sync.client import ClientConnection, connect
 from websockets.uri import parse_uri
 
-from policies.base import ACTION_DIM, CAMERAS, Observation, PolicyError
+from pace_actions import JOINTS
+from policies.base import CAMERAS, Observation, PolicyError
 from policies.serving import wire
 
 ATTEMPTS = 3
@@ -224,7 +225,7 @@ class OpenPiClient:
 
     def _accept(self, metadata: dict[str, Any]) -> None:
         identity = _identity(metadata)
-        wanted = {"task": self._task, "action_dim": ACTION_DIM, "action_space": "absolute_joint"}
+        wanted = {"task": self._task, "action_dim": JOINTS.width, "action_space": "absolute_joint"}
         for key, value in wanted.items():
             if value is not None and identity.get(key, value) != value:
                 raise PolicyError(f"{self.url} serves {key} {identity[key]!r}, but this run needs {value!r}.")
@@ -263,8 +264,8 @@ class OpenPiClient:
         if not isinstance(actions, np.ndarray) or actions.dtype.kind not in "iuf":
             raise PolicyError(f"{self.url} replied without an array of numbers under 'actions'.")
         length, shape = self._metadata.get("action_horizon"), actions.shape[is_batch:]
-        if shape[1:] != (ACTION_DIM,) or not shape[0] or length not in (None, shape[0]):
-            raise PolicyError(f"{self.url} returned a chunk of shape {shape}, not ({length or 'L'}, {ACTION_DIM}).")
+        if shape[1:] != (JOINTS.width,) or not shape[0] or length not in (None, shape[0]):
+            raise PolicyError(f"{self.url} returned a chunk of shape {shape}, not ({length or 'L'}, {JOINTS.width}).")
         return fields | {"actions": actions.astype(np.float64)}
 
     def _decode(self, frame: bytes | str) -> dict[str, Any]:

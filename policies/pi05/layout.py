@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pace_actions import JOINTS
 from policies.actions import Statistics, are_absolute, check_training_data
-from policies.base import ACTION_DIM, PolicyError
+from policies.base import PolicyError
 
 PARAMS = "params"
 ASSETS, NORM_STATS = "assets", "norm_stats.json"
@@ -78,10 +79,10 @@ def _statistics(path: Path, name: str) -> Statistics:
     try:
         stored = json.loads(path.read_bytes())["norm_stats"][name]
         table = np.array([stored[key] for key in keys], dtype=float)
-        if table.ndim == 2 and table.shape[1] >= ACTION_DIM and np.isfinite(table).all():
-            return dict(zip(keys, table[:, :ACTION_DIM], strict=True))
+        if table.ndim == 2 and table.shape[1] >= JOINTS.width and np.isfinite(table).all():
+            return dict(zip(keys, table[:, : JOINTS.width], strict=True))
     except (ValueError, KeyError, TypeError):
         pass
     raise PolicyError(
-        f"{path} lacks norm stats for {name!r}: expected mean, std, q01 and q99, each of {ACTION_DIM} finite numbers."
+        f"{path} lacks norm stats for {name!r}: expected mean, std, q01 and q99, each of {JOINTS.width} finite numbers."
     )

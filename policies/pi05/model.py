@@ -17,7 +17,8 @@ from openpi.models.pi0_config import Pi0Config
 from openpi.shared import normalize
 from openpi.training.config import DataConfig, LeRobotAlohaDataConfig
 
-from policies.base import ACTION_DIM, PolicyError
+from pace_actions import JOINTS
+from policies.base import PolicyError
 from policies.pi05.checkpoints import Pi05Checkpoints
 from policies.pi05.layout import ASSETS, TOKENIZER, Checkpoint
 from policies.pi05.network import STEPS, Guide, Network
@@ -39,7 +40,7 @@ class Pi05Model:
         self._network = Network(CONFIG)
         self.load(folder, task)
         black = {key: np.zeros((3, 240, 320), np.uint8) for key in CAMERA_KEYS.values()}
-        self.predict({0: Query(np.zeros(ACTION_DIM), black, prompt="compile", seed=0)})
+        self.predict({0: Query(np.zeros(JOINTS.width), black, prompt="compile", seed=0)})
 
     def load(self, folder: Path, task: str | None) -> None:
         """Swap weights, norm stats and tokenizer together. A PolicyError leaves all three as they were."""
@@ -67,7 +68,7 @@ class Pi05Model:
             "task": task,
             "config": f"pi05_robotwin_{task}" if task else "pi05_robotwin",
             "action_horizon": CONFIG.action_horizon,
-            "action_dim": ACTION_DIM,
+            "action_dim": JOINTS.width,
             "action_space": "absolute_joint",
             "asset_id": checkpoint.norm_stats.parent.relative_to(folder / ASSETS).as_posix(),
             # Ours.
@@ -104,7 +105,7 @@ class Pi05Model:
         return {
             slot: {
                 "actions": self._decode({"state": states[slot], "actions": actions[slot].copy()})["actions"],
-                "trace": velocities[:, slot, :, :ACTION_DIM],
+                "trace": velocities[:, slot, :, : JOINTS.width],
             }
             for slot in queries
         }
@@ -115,7 +116,7 @@ class Pi05Model:
         for slot, query in queries.items():
             assert query.guidance is not None
             targets[slot], gains[:, slot, 0, 0] = encoded[slot], query.guidance.gains(STEPS)
-            weights[slot, :, :ACTION_DIM] = query.guidance.padded(CONFIG.action_horizon)[1]  # none for the padding
+            weights[slot, :, : JOINTS.width] = query.guidance.padded(CONFIG.action_horizon)[1]  # none for the padding
         return targets, weights, gains
 
 

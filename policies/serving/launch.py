@@ -42,6 +42,7 @@ class ServerProcess:
         *,
         gpu: bool,
         kind: str = "pi05",
+        actions: str = "joints",
         camera_names: Mapping[str, str | None] | None = None,
         cache_dir: Path | None = None,
         host: str = "127.0.0.1",
@@ -60,7 +61,11 @@ class ServerProcess:
         options: dict[str, object] = {"checkpoint": Path(checkpoint).absolute(), "task": task, "host": host}
         options |= {"port": 0, "batch-size": batch_size, "memory-fraction": memory_fraction}
         options |= {"device": "gpu" if gpu else "cpu", "cache-dir": cache_dir and Path(cache_dir).absolute()}
-        options |= {"kind": kind, "camera-names": json.dumps(camera_names) if camera_names else None}
+        options |= {
+            "kind": kind,
+            "actions": actions,
+            "camera-names": json.dumps(camera_names) if camera_names else None,
+        }
         flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
 
         self._timeout = start_timeout
@@ -70,7 +75,7 @@ class ServerProcess:
         self._log_start = self._log.tell()
         # The folder that holds `policies` may be a site-packages, whose NumPy would shadow the server's.
         with tempfile.TemporaryDirectory(prefix="pace-server-") as import_root:
-            for package in "policies", "pace_storage":
+            for package in "policies", "pace_actions", "pace_storage":
                 Path(import_root, package).symlink_to(Path(__file__).resolve().parents[2] / package)
             try:
                 self._process = subprocess.Popen(

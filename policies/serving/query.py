@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from policies.base import ACTION_DIM, CAMERAS
+from pace_actions import END_EFFECTORS, JOINTS
+from policies.base import CAMERAS
 from policies.flow import Guidance
 from policies.serving.wire import CAMERA_KEYS
 
@@ -30,6 +31,7 @@ class Query:
     objects: np.ndarray = field(default_factory=lambda: np.empty(0))
     previous: tuple[Query, ...] = ()
     """The steps just before, oldest first, for a model with a `history`."""
+    end_effectors: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def parse_all(cls, request: dict[str, Any], metadata: Mapping[str, Any]) -> list[Query]:
@@ -55,7 +57,7 @@ class Query:
         if isinstance(prompt, np.ndarray) and prompt.size == 1:
             prompt = prompt.item()
 
-        state = _numbers(request, "state", ACTION_DIM)
+        state = _numbers(request, "state", JOINTS.width)
         objects = _numbers(request, "objects", metadata["objects"]) if metadata.get("objects") else np.empty(0)
         if not isinstance(prompt, str) or len(prompt) > MAX_PROMPT_CHARACTERS:
             raise ValueError(f"'prompt' must be text of at most {MAX_PROMPT_CHARACTERS} characters")
@@ -63,8 +65,11 @@ class Query:
             raise ValueError("'seed' must be a whole number, 0 or more")
         if not isinstance(images, dict):
             raise ValueError(f"'images' must be a map with {', '.join(keys)}")
-        guidance = None if request.get("guidance") is None else Guidance.parse(request["guidance"], ACTION_DIM)
-        return cls(state, {key: _image(images, key) for key in keys}, prompt, seed, guidance, objects)
+        guidance = None if request.get("guidance") is None else Guidance.parse(request["guidance"], JOINTS.width)
+        poses = (
+            _numbers(request, "end_effectors", END_EFFECTORS.width) if metadata.get("end_effectors") else np.empty(0)
+        )
+        return cls(state, {key: _image(images, key) for key in keys}, prompt, seed, guidance, objects, (), poses)
 
 
 def _is_seed(value: object) -> bool:

@@ -15,7 +15,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from policies.base import ACTION_DIM, Observation
+from pace_actions import JOINTS
+from policies.base import Observation
 from policies.flow import Guidance, guided_velocity
 
 CHUNK = 50
@@ -30,15 +31,15 @@ class Network(nn.Module):
 
     def __init__(self, features: int) -> None:
         super().__init__()
-        self.read = nn.Linear(features + len(range(CHUNK)[READ]) * ACTION_DIM + 1, WIDTH)
+        self.read = nn.Linear(features + len(range(CHUNK)[READ]) * JOINTS.width + 1, WIDTH)
         self.blocks = nn.ModuleList(
             nn.Sequential(nn.LayerNorm(WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH)) for _ in range(BLOCKS)
         )
-        self.write = nn.Sequential(nn.SiLU(), nn.Linear(WIDTH, CHUNK * ACTION_DIM))
-        for name, shape in (("mean", features), ("spread", features), ("scale", (CHUNK, ACTION_DIM))):
+        self.write = nn.Sequential(nn.SiLU(), nn.Linear(WIDTH, CHUNK * JOINTS.width))
+        for name, shape in (("mean", features), ("spread", features), ("scale", (CHUNK, JOINTS.width))):
             self.register_buffer(name, torch.ones(shape))
         for name in ("lowest", "highest"):  # of the demonstrated targets
-            self.register_buffer(name, torch.zeros(ACTION_DIM))
+            self.register_buffer(name, torch.zeros(JOINTS.width))
 
     def forward(self, features: Tensor, noisy: Tensor, time: Tensor) -> Tensor:
         """Map (B, F) features and (B, 50, 14) noisy chunks at (B, 1) times, 0 being pure noise, to clean chunks."""
@@ -46,7 +47,7 @@ class Network(nn.Module):
         hidden = self.read(torch.cat(inputs, dim=1))
         for block in self.blocks:
             hidden = hidden + block(hidden)
-        return self.write(hidden).view(-1, CHUNK, ACTION_DIM) / NOISE
+        return self.write(hidden).view(-1, CHUNK, JOINTS.width) / NOISE
 
     def velocity(self, features: Tensor, time: float, noisy: Tensor) -> Tensor:
         return (self(features, noisy, torch.full((len(noisy), 1), time)) - noisy) / (1 - time)
@@ -81,10 +82,10 @@ class StarterPolicy:
     ) -> dict[str, np.ndarray]:
         network = self._network
         features = torch.from_numpy(np.concatenate([observation.state, observation.objects])).float()
-        state, features = features[:ACTION_DIM], features.expand(len(seeds), -1)
-        noise = [np.random.default_rng(seed).standard_normal((CHUNK, ACTION_DIM), np.float32) for seed in seeds]
+        state, features = features[: JOINTS.width], features.expand(len(seeds), -1)
+        noise = [np.random.default_rng(seed).standard_normal((CHUNK, JOINTS.width), np.float32) for seed in seeds]
         chunks, velocities = torch.from_numpy(np.array(noise)), []
-        if guide := guidance and Guidance.parse(guidance, ACTION_DIM):
+        if guide := guidance and Guidance.parse(guidance, JOINTS.width):
             target, weights = (torch.from_numpy(part).float() for part in guide.padded(CHUNK))
             towards, gains = ((target - state) / network.scale, weights), guide.gains(FLOW_STEPS).tolist()
         for step in range(FLOW_STEPS):

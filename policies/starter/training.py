@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from policies.base import ACTION_DIM
+from pace_actions import JOINTS
 from policies.starter.network import CHUNK, FLOW_STEPS, NOISE, Network
 from policies.starter.recipe import Recipe
 
@@ -30,7 +30,7 @@ def train(demonstrations: Sequence[tuple[np.ndarray, np.ndarray]], recipe: Recip
     network.lowest, network.highest = states.amin(0), states.amax(0)
     network.scale[:] = (states[ahead] - states[:, None]).square().mean(dim=(0, 2)).sqrt().clamp(min=0.05)[:, None]
     network.scale *= NOISE
-    jitter = torch.tensor([STATE_NOISE] * ACTION_DIM + [OBJECT_NOISE] * (features.shape[1] - ACTION_DIM))
+    jitter = torch.tensor([STATE_NOISE] * JOINTS.width + [OBJECT_NOISE] * (features.shape[1] - JOINTS.width))
 
     generator = torch.Generator().manual_seed(recipe.seed)
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.02, fused=True)
@@ -39,7 +39,7 @@ def train(demonstrations: Sequence[tuple[np.ndarray, np.ndarray]], recipe: Recip
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * warm_up * decay
         rows = torch.randint(len(features), (BATCH,), generator=generator)
         seen = features[rows] + jitter * torch.randn(BATCH, len(jitter), generator=generator)
-        chunk = (states[ahead[rows]] - seen[:, None, :ACTION_DIM]) / network.scale
+        chunk = (states[ahead[rows]] - seen[:, None, : JOINTS.width]) / network.scale
         time = (torch.rand(BATCH, 1, generator=generator) * FLOW_STEPS).floor() / FLOW_STEPS  # as sampling visits
         noise = torch.randn(chunk.shape, generator=generator)
         loss = (network(seen, noise.lerp(chunk, time[..., None]), time) - chunk).abs().mean()
@@ -57,4 +57,4 @@ def _examples(demonstrations: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[
         ahead.append(start + following.clip(max=len(states) - 1))  # the last state is held
         start += len(states)
     features = torch.from_numpy(np.concatenate([np.hstack(pair) for pair in demonstrations])).float()
-    return features, features[:, :ACTION_DIM].contiguous(), torch.from_numpy(np.concatenate(ahead))
+    return features, features[:, : JOINTS.width].contiguous(), torch.from_numpy(np.concatenate(ahead))

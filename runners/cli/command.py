@@ -12,7 +12,7 @@ from runners import SweepError
 from runners.cli.interrupts import InterruptedRunError
 from runners.paths import CONFIGS, HOME
 
-PACKAGES = ("envs", "pace", "pace_storage", "policies", "records")
+PACKAGES = ("envs", "pace", "pace_actions", "pace_storage", "policies", "records")
 
 
 def run_command(

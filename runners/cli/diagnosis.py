@@ -11,7 +11,6 @@ from functools import partial
 
 from envs.scenes import SEED_STRIDE, Scene
 from envs.settings import SimulatorError
-from policies.actions import WANTED
 from policies.base import PolicyError
 from runners.cluster.fleet import Fleet
 from runners.cluster.layout import gpus_per_worker
@@ -148,5 +147,5 @@ def _first_query(installation: Installation, task: str, scene: Scene, kind: Poli
         except NotFiniteError as error:
             raise PolicyError(f"{error}; check the checkpoint and its norm stats") from None
     if asker.misfit:
-        raise PolicyError(f"{asker.misfit}. {WANTED}")
+        raise PolicyError(asker.misfit)
     return f"a chunk of {len(prediction.chunk)} actions in {time.perf_counter() - start:.2f} s"

@@ -40,7 +40,7 @@ def gpus_per_worker(sweep: Sweep, renders: bool, has_gpus: bool) -> float:
     """Without a share, SAPIEN would put every simulator that renders on its node's first card."""
     if sweep.options.cluster.gpus_per_worker is not None:
         return sweep.options.cluster.gpus_per_worker
-    plans_on_gpu = any(job.task.sim.expert == "curobo" and not job.task.scenes.file for job in sweep.jobs)
+    plans_on_gpu = any(job.task.may_run_curobo for job in sweep.jobs)
     ray_traces = renders and sweep.jobs[0].task.sim.shader == "rt"
     rasterises_on_gpu = renders and has_gpus and not _has_software_vulkan()
     return GPUS_PER_WORKER if plans_on_gpu or ray_traces or rasterises_on_gpu else 0.0

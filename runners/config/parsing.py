@@ -6,18 +6,20 @@ import json
 import pkgutil
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from pace_actions import JOINTS, ActionSpace
 from runners.config import grid
 from runners.config.sources import TASK_MARK
 from runners.config.specs import JobOptions, JobSpec, RunOptions, Stages, Sweep, TaskSpec, default_cache_dir
 from runners.errors import UsageError, unknown
 from runners.fingerprint.files import Folders
-from runners.kinds.base import Kind
+from runners.kinds.base import Kind, StageKind
 from runners.kinds.builtin import BuiltinStage
 from runners.kinds.custom import UserPolicy, UserStage
 from runners.kinds.options import Options, absolute
@@ -66,9 +68,21 @@ def _job(config: dict[str, Any], kind: Callable[[str, str, str], Any]) -> JobSpe
     kinds = {group: kind(group, text, task if task in text else TASK_MARK) for group, text in texts.items()}
     if config["latency"]["steps"] == 0:  # in either mode
         del kinds["latency"]
-    spec = TaskSpec(setup, task, options.robotwin, options.scenes, kinds.pop("policy"))
+    policy, sim = kinds.pop("policy"), options.robotwin
+    space = policy.action_space()
+    if space is not JOINTS:  # only RoboTwin's own `take_action` plans to poses
+        sim = replace(sim, actions=space.name, stepping="upstream")
+    kinds = {group: _for_actions(group, found, space) for group, found in kinds.items() if found}
+    spec = TaskSpec(setup, task, sim, options.scenes, policy)
     origin = tuple(config["_overrides_"]), config.get("_leader_", "")
     return JobSpec(spec, Stages(**kinds), options.calibration, options.episodes, *origin)
+
+
+def _for_actions(group: str, kind: StageKind, space: ActionSpace) -> StageKind:
+    try:
+        return kind.for_actions(space)
+    except ValueError as error:
+        raise UsageError(f"{group} {kind.label()} cannot run: {error} (docs/policies.md)") from None
 
 
 def _kind(group: str, text: str, task: str) -> Kind | None:

@@ -106,6 +106,11 @@ class TaskSpec:
     policy: PolicyKind
 
     @property
+    def may_run_curobo(self) -> bool:
+        """To screen scenes, or to carry out poses."""
+        return self.sim.expert == "curobo" and (self.sim.actions == "ee" or not self.scenes.file)
+
+    @property
     def has_own_demonstrations(self) -> bool:
         return self.setup == "starter" or self.policy.training_demonstrations() is not None
 

@@ -14,7 +14,8 @@ from pace import PlanError
 from pace.context import Draw, Prediction
 from pace.executor import reset_with_seed
 from pace.profiles import as_array
-from policies.actions import first_chunk_fault
+from pace_actions import END_EFFECTORS, JOINTS, ActionSpace
+from policies.actions import first_chunk_fault, wanted
 from policies.base import Observation, Policy, PolicyError, gives
 from records import digest
 from runners.episode.frames import Frames
@@ -42,7 +43,7 @@ class Asker:
         """How often the policy was asked at each query. A sampler may answer one from the old plan instead."""
         self.misfit = ""
         """How the first chunk seemed not to be this robot's, if it did."""
-        self._policy, self._seeds = policy, seeds
+        self._policy, self._seeds, self._space = policy, seeds, env.space
 
     def look(self) -> tuple[Observation, Draw]:
         observation = self.frames.with_history()
@@ -57,16 +58,20 @@ class Asker:
         noise = [(seeds(f"samples {query}") + index) % 2**32 if index else seeds(query) for index in indices]
         self.samples += len(noise)
         self.draws_at[query] += 1
-        found = _predict(self._policy, observation, noise, trace, guidance)
+        found = _predict(self._policy, self._space, observation, noise, trace, guidance)
         if is_first:
-            self.misfit = first_chunk_fault(found[0].chunk, observation.state)
+            present = observation.state if self._space is JOINTS else observation.end_effectors
+            fault = first_chunk_fault(found[0].chunk, present, self._space)
+            self.misfit = fault and f"{fault}. {wanted(self._space)}"
         return found
 
 
-def _predict(policy: Any, observation: Observation, seeds: list[int], trace: bool, guidance: Any) -> list[Prediction]:
+def _predict(
+    policy: Any, space: ActionSpace, observation: Observation, seeds: list[int], trace: bool, guidance: Any
+) -> list[Prediction]:
     """Each call gets its own observation, since policies often convert it in place."""
     asked = {"samples": len(seeds) > 1, "trace": trace, "guidance": guidance}
-    if lacking := {name for name, wanted in asked.items() if wanted} - set(gives(policy)):
+    if lacking := {name for name, is_asked in asked.items() if is_asked} - set(gives(policy)):
         raise PlanError(f"the rule or sampler asked for {lacking.pop()}, which is not in the policy's `gives`")
     if any(asked.values()) and hasattr(policy, "sample") and hasattr(policy, "gives"):
         reply: Mapping[str, Any] = policy.sample(observation.copy(), seeds, trace, guidance)
@@ -78,8 +83,9 @@ def _predict(policy: Any, observation: Observation, seeds: list[int], trace: boo
     else:  # each is copied at once, in case the policy writes them all into one buffer
         chunks = [_chunk(policy.predict(observation.copy(), seed)) for seed in seeds]
     for chunk in chunks:
-        if chunk.shape[1:] != observation.state.shape or not len(chunk):
-            raise PolicyError(f"the policy returned shape {chunk.shape}; a chunk is (steps, {len(observation.state)})")
+        if chunk.shape[1:] != (space.width,) or not len(chunk):
+            advice = '. For poses, its class says actions = "ee"' if chunk.shape[1:] == (END_EFFECTORS.width,) else ""
+            raise PolicyError(f"the policy returned shape {chunk.shape}; a chunk is (steps, {space.width}){advice}")
         if not np.isfinite(chunk).all():  # wherever the value lies, so that all rules fare alike
             raise NotFiniteError(f"the chunk holds {chunk[~np.isfinite(chunk)][0]}")
     return [Prediction(chunk, as_array(reply["trace"][row]) if trace else None) for row, chunk in enumerate(chunks)]

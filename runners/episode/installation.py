@@ -26,6 +26,7 @@ STEPPERS = {
     name: Part(f"{name} stepping", ("envs.robotwin.stepping", "envs.robotwin.patches.shortcuts"))
     for name in ("exact", "fast", "upstream")
 }
+POSE_STEPPER = Part("pose stepping", ("envs.robotwin.stepping", "envs.expert.cpu_planner", "pace.filters.poses"))
 EXPERT = Part("expert", ("envs.expert.attempts",))
 OF_EPISODES = ("prompts", "loop", "stepper")
 STARTER_ASSETS = Part("starter assets", alone=GENERATORS)
@@ -104,7 +105,8 @@ def _installation(task: str, sim: SimSettings, generated: bool, cache_dir: Path,
     expert = EXPERT.revision()
     if sim.expert == "curobo":
         expert += f", cuRobo {_curobo_revision(source)}"
-    code = expert, LOOP.revision(), STEPPERS[sim.stepping].revision()
+    stepper = STEPPERS[sim.stepping] if sim.actions == "joints" else POSE_STEPPER
+    code = expert, LOOP.revision(), stepper.revision()
     return Installation(task, sim, generated, cache_dir, Revisions(*shared, *own, *code))
 
 

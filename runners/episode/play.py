@@ -16,14 +16,16 @@ from envs.disturbances.base import Disturbance, DisturbedEnvironment
 from envs.robotwin.quiet import muted
 from envs.scenes import Scene
 from envs.settings import SimSettings
-from pace import ALOHA, Executor
+from pace import Executor
 from pace.smoothness import smoothness
 from pace.timing import ControlLoop
+from pace_actions import JOINTS
 from policies.base import Policy
 from records import Episode
 from runners.config.specs import Extras, Stages
 from runners.episode import worker
 from runners.episode.asking import seed_stream
+from runners.episode.frames import renders_for
 from runners.episode.installation import Installation
 from runners.episode.platform import this_platform
 from runners.episode.rollout import roll_out
@@ -72,7 +74,7 @@ def begin(
 ) -> tuple[RoboTwinEnv, str, float]:
     """Return the environment at the scene's start, its instruction, and the clock's time before the reset."""
     with worker.loading():
-        env = worker.environment(sim, task, filming or bool(getattr(policy, "cameras", ())))
+        env = worker.environment(sim, task, filming or renders_for(policy))
     start = time.perf_counter()
     with muted():
         env.reset(scene.seed)
@@ -103,7 +105,7 @@ def _play(request: Request) -> Result:
         else:
             rollout = run()
     loop = rollout.loop
-    measures = smoothness(np.reshape(rollout.actions, (-1, ALOHA.columns)), loop.runs)
+    measures = smoothness(np.reshape(env.joint_path or rollout.actions, (-1, JOINTS.width)), loop.runs)
     episode = Episode(
         episode=request.episode,
         scene_seed=scene.seed,
@@ -120,6 +122,7 @@ def _play(request: Request) -> Result:
         waited=rollout.waited,
         clipped=sum(made.horizon != ran for made, ran in zip(loop.decisions, loop.horizons, strict=True)),
         events=disturbance.events,
+        failed_plans=env.failed_plans,
     )
     chunks = _chunks_file(loop) if request.extras.saves_chunks(request.episode) else None
     server = getattr(policy, "computes_with", "")

@@ -13,6 +13,7 @@ from envs.base import Environment
 from pace import Executor, PlanError
 from pace.context import Draw, Prediction
 from pace.timing import ControlLoop, Latency
+from policies.actions import wanted
 from policies.base import Observation, Policy
 from runners.episode.asking import Asker, NotFiniteError, Seeds
 
@@ -72,7 +73,7 @@ def roll_out(
     opened_twice = latency is not None and latency.asynchronous and asker.draws_at[0] > 1
     rollout.calls = len(asker.draws_at) + opened_twice
     if not rollout.actions:
-        rollout.misfit = f"the episode ended as invalid_action before its first step: {invalid}"
+        rollout.misfit = f"the episode ended as invalid_action before its first step: {invalid}. {wanted(env.space)}"
     return rollout
 
 

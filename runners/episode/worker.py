@@ -13,6 +13,7 @@ from envs.robotwin.probe import check_rendering
 from envs.robotwin.source import Source, simulator_imports
 from envs.scenes import Attempt
 from envs.settings import SimSettings
+from runners.episode.frames import renders_for
 from runners.episode.installation import Installation
 from runners.kinds.base import PolicyKind
 
@@ -51,7 +52,7 @@ def environment(sim: SimSettings, task: str, render: bool) -> RoboTwinEnv:
 def reads_cameras(kind: PolicyKind, task: str) -> bool:
     kind.verify()
     with kind.open(task) as policy:
-        return bool(getattr(policy, "cameras", ()))
+        return renders_for(policy)
 
 
 def card() -> str:

@@ -17,6 +17,7 @@ import numpy as np
 
 from envs.catalog import STEP_LIMITS
 from envs.settings import SimSettings
+from pace_actions import JOINTS, ActionSpace
 from policies.base import CAMERAS, Policy
 from runners.errors import MismatchError
 from runners.fingerprint.files import Folders
@@ -107,6 +108,17 @@ class StageKind(Kind):
     def build(self, sim: SimSettings) -> Any:
         raise NotImplementedError
 
+    def for_actions(self, space: ActionSpace) -> StageKind:
+        """Return it as it runs on such chunks, or raise ValueError if it has no meaning for them."""
+        if space.name not in self.action_spaces():
+            raise ValueError(
+                f"it is for {' or '.join(self.action_spaces())}, and the policy's actions are {space.name}"
+            )
+        return self
+
+    def action_spaces(self) -> Collection[str]:
+        return (JOINTS.name,)
+
     def needs(self) -> Sequence[str]:
         """Return what the policy must be able to give."""
         return ()
@@ -139,6 +151,9 @@ class PolicyKind(Kind):
 
     async def prepare(self: Self, context: TaskContext) -> Self:
         return self
+
+    def action_space(self) -> ActionSpace:
+        return JOINTS
 
     def checkpoint(self) -> dict[str, Any]:
         """Return the part of its identity that is always the task's own."""

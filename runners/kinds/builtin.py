@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import inspect
 import pkgutil
+from collections.abc import Collection
 from typing import Any
 
 from envs.settings import SimSettings
+from pace_actions import JOINTS, SPACES
 from runners.fingerprint.revisions import Part
 from runners.kinds.base import StageKind
 
@@ -37,7 +39,12 @@ class BuiltinStage(StageKind):
         return getattr(pkgutil.resolve_name(self.target), "needs", ())
 
     def build(self, sim: SimSettings) -> Any:
-        return pkgutil.resolve_name(self.target)(**self.options)
+        stage = pkgutil.resolve_name(self.target)(**self.options)
+        return stage if sim.actions == JOINTS.name else stage.on_poses()
+
+    def action_spaces(self) -> Collection[str]:
+        """A class that has a meaning for poses gives its form for them in `on_poses`."""
+        return SPACES if hasattr(pkgutil.resolve_name(self.target), "on_poses") else (JOINTS.name,)
 
     def _defaults(self) -> dict[str, Any]:
         parameters = inspect.signature(pkgutil.resolve_name(self.target)).parameters

@@ -18,7 +18,8 @@ from pydantic import Field
 
 from envs.settings import SimSettings
 from envs.starter.tasks import TASKS as STARTER_TASKS
-from policies.base import Policy, gives
+from pace_actions import JOINTS, SPACES, ActionSpace
+from policies.base import Policy, PolicyError, gives
 from records import digest
 from runners.errors import MismatchError, UsageError
 from runners.fingerprint.files import Folders, absolute_if_path, map_texts
@@ -42,6 +43,8 @@ class UserClass(Kind):
     """Options that mention the task, each as it reads for any task."""
     declared: list[str]
     """A stage's `needs`, or a policy's `gives`."""
+    spaces: list[str]
+    """The action spaces that its `actions` names."""
     roots: list[str]
     search_path: list[str]
     pickled: tuple[str, str, bytes] | None = Field(repr=False)
@@ -81,7 +84,11 @@ class UserClass(Kind):
         options = map_texts(absolute_if_path, options)
         declared = _try_out(group, factory, options)
         fields = {"group": group, "name": name, "target": target, "options": options, "ignored": ignored}
-        fields |= {"declared": declared, "attributes": {} if pickled else changed_attributes(factory)}
+        fields |= {
+            "declared": declared,
+            "spaces": _spaces(group, factory),
+            "attributes": {} if pickled else changed_attributes(factory),
+        }
         return cls(**fields, task_options=task_options, roots=roots, search_path=import_folders(roots), pickled=pickled)  # type: ignore[call-arg]
 
     def identity(self) -> dict[str, Any]:
@@ -144,6 +151,13 @@ class UserStage(UserClass, StageKind):
     def needs(self) -> list[str]:
         return self.declared
 
+    def for_actions(self, space: ActionSpace) -> UserStage:
+        if space.name not in self.spaces:
+            raise ValueError(
+                f"the policy's actions are {space.name}. If the class reads those, give it actions = {space.name!r}"
+            )
+        return self
+
     def build(self, sim: SimSettings) -> Any:
         return self.instantiate()
 
@@ -152,6 +166,9 @@ class UserPolicy(UserClass, PolicyKind):
     def checkpoint_set(self) -> str | None:
         return ", ".join("/".join(text.strip('"').split("/")[-3:]) for text in self.task_options.values()) or None
 
+    def action_space(self) -> ActionSpace:
+        return SPACES[self.spaces[0]]
+
     def cameras(self) -> None:
         return None  # it may set them in `__init__`
 
@@ -159,11 +176,26 @@ class UserPolicy(UserClass, PolicyKind):
         return self.declared + ["objects"] * (task in STARTER_TASKS)
 
     def open(self, task: str) -> AbstractContextManager[Policy]:
-        return nullcontext(_last_built(self))
+        policy = _last_built(self)
+        own = getattr(policy, "actions", None)
+        if isinstance(own, str) and own in SPACES and own != self.spaces[0]:
+            raise PolicyError(f"{self.target} must say actions = {own!r} before it is built: as a class attribute")
+        return nullcontext(policy)
 
 
 _last_built = lru_cache(maxsize=1)(UserClass.instantiate)
 forget_built_policy = _last_built.cache_clear
+
+
+def _spaces(group: str, factory: Any) -> list[str]:
+    """An `actions` that holds no names, such as a method or a table of numbers, is the class's own business."""
+    named = getattr(factory, "actions", None)
+    named = [named] if isinstance(named, str) else named
+    if not isinstance(named, tuple | list) or not named or not all(isinstance(name, str) for name in named):
+        return [JOINTS.name]
+    if not set(named) <= set(SPACES) or (group == "policy" and len(named) > 1):
+        raise ValueError(f"actions must be {' or '.join(map(repr, SPACES))}, not {factory.actions!r}")
+    return list(named)
 
 
 def _takes_a_name(factory: Any) -> bool:

@@ -8,9 +8,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
-from pace.profiles import ALOHA_ARMS, parse_arms
+from pace.profiles import parse_arms
+from pace_actions import JOINTS
 
-ARM_SIZES = tuple(map(len, ALOHA_ARMS))
+ARM_SIZES = tuple(map(len, JOINTS.arms))
 
 
 class Options(BaseModel):

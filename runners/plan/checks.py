@@ -53,7 +53,7 @@ def all_checks(sweep: Sweep) -> Iterator[Check]:
     if any(job.task.scenes.file for job in sweep.jobs):
         yield Check("simulator", "scene file", partial(_scene_files, sweep))
     yield from _policy_checks(sweep)
-    if any(job.task.sim.expert == "curobo" and not job.task.scenes.file for job in sweep.jobs):
+    if any(job.task.may_run_curobo for job in sweep.jobs):
         yield Check("machine", "cuRobo", partial(_curobo, sweep))
     if sweep.options.cluster.address is None:  # a cluster's room is known only once it is joined
         yield Check("machine", "room", lambda: describe_room(sweep, [machine.this_node()], sweep.surely_renders))
@@ -128,8 +128,9 @@ def _curobo(sweep: Sweep) -> str:
     if importlib.util.find_spec("curobo"):
         return "installed"
     for task, jobs in sweep.by_task().items():
-        screens = task.sim.expert == "curobo" and not task.scenes.file
-        if screens and not has_screened(task, max(job.episodes for job in jobs), sweep.options.cache_dir):
+        if task.may_run_curobo and task.sim.actions == "ee":
+            raise UsageError("RoboTwin plans to poses with cuRobo (v0.7.8): install it, or pass robotwin.expert=cpu")
+        if task.may_run_curobo and not has_screened(task, max(job.episodes for job in jobs), sweep.options.cache_dir):
             raise UsageError(
                 "RoboTwin's expert needs cuRobo (v0.7.8) to screen scenes: install it, "
                 "or pass scenes.file=expert_scenes.json, or robotwin.expert=cpu"

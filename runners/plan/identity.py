@@ -32,6 +32,8 @@ def _task_settings(task: TaskPlan) -> dict[str, Any]:
     sim, revisions = task.spec.sim, task.installation.revisions
     robotwin = task.installation.scene_identity() | {"prompts": revisions.prompts}
     robotwin |= {"stepping": sim.stepping, "instruction_type": sim.instruction_type}
+    if sim.actions != "joints":
+        robotwin |= {"actions": sim.actions, "planner": sim.expert, "planner_code": revisions.expert_code}
     if task.policy.cameras() != ():
         robotwin["shader"] = sim.shader
     settings: dict[str, Any] = {"robotwin": robotwin, "harness": {"code": revisions.loop, "stepper": revisions.stepper}}

@@ -11,7 +11,6 @@ from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from policies.actions import WANTED
 from runners.cluster.pool import Pool, Work, retrying
 from runners.cluster.servers import PolicyServer
 from runners.config.specs import Limits
@@ -163,4 +162,4 @@ class Scheduler:
 
 
 def _set_up_wrongly(job: QueuedJob) -> Failure:
-    return Failure(job.name, f"the policy is set up wrongly: {job.misfits[0].misfit}. {WANTED}")
+    return Failure(job.name, f"the policy is set up wrongly: {job.misfits[0].misfit}")

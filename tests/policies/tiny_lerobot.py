@@ -23,16 +23,21 @@ DIFFUSION |= {"diffusion_step_embed_dim": 8, "use_separate_rgb_encoder_per_camer
 LENGTHS = {"act": 40, "diffusion": 31}
 CAMERAS = ("observation.images.top", "observation.images.cam_right_wrist")
 SIZE = (48, 64)
+JOINTS = [0.02, 0.1, 0.1, 0, 0, 0, 1.0] * 2
+POSES = [-0.3, -0.29, 0.96, 0.707, 0, 0, 0.707, 1.0, 0.3, -0.29, 0.96, 0.707, 0, 0, 0.707, 1.0]
 
 
-def save(folder, kind, options, cameras=()):
-    inputs = {STATE: PolicyFeature(FeatureType.STATE, (14,))}
+def save(folder, kind, options, cameras=(), middle=JOINTS):
+    middle = torch.tensor(middle)
+    inputs = {STATE: PolicyFeature(FeatureType.STATE, (len(middle),))}
     inputs |= {key: PolicyFeature(FeatureType.VISUAL, (3, *SIZE)) for key in cameras}
     inputs |= {} if cameras else {OBJECTS: PolicyFeature(FeatureType.ENV, (18,))}
-    features = {"input_features": inputs, "output_features": {"action": PolicyFeature(FeatureType.ACTION, (14,))}}
+    features = {
+        "input_features": inputs,
+        "output_features": {"action": PolicyFeature(FeatureType.ACTION, (len(middle),))},
+    }
     config = make_policy_config(kind, device="cpu", pretrained_backbone_weights=None, **features, **options)
-    middle = torch.tensor([0.02, 0.1, 0.1, 0, 0, 0, 1.0] * 2)
-    joints = {"mean": middle, "std": torch.full((14,), 0.002), "min": middle - 0.002, "max": middle + 0.002}
+    joints = {"mean": middle, "std": torch.full(middle.shape, 0.002), "min": middle - 0.002, "max": middle + 0.002}
     colours = {"mean": torch.full((3, 1, 1), 0.4), "std": torch.full((3, 1, 1), 0.2)}
     stats = {STATE: joints, "action": joints} | dict.fromkeys(cameras, colours)
     for part in get_policy_class(kind)(config), *make_pre_post_processors(config, dataset_stats=stats):
@@ -49,6 +54,7 @@ def build(folder):
         frames[STATE] = [0.02, 0.1, 0.1, 0, 0, 0, 1.0] * 2 + rng.normal(0, 0.002, (2, 14))
         np.savez(question := sighted.with_suffix(".npz"), checkpoint=str(sighted), seed=7, **frames)
         answer(question)
+    save(Path(folder, "posing_act"), "act", ACT, middle=POSES)
 
 
 def answer(*questions):

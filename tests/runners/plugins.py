@@ -145,3 +145,22 @@ class NamedByKeywords:
     def __init__(self, **options):
         self._queries = 0
         Path(f"built-{options.get('name', 'default')}").touch()
+
+
+class Lifter:
+    """Raises the left gripper in bursts, as poses, and diverges after three queries."""
+
+    actions, PERIOD = "ee", 20
+
+    def __init__(self, height=0.04):
+        self.height = height
+
+    def reset(self):
+        self._queries = 0
+
+    def predict(self, observation, seed):
+        self._queries += 1
+        chunk = np.tile(observation.end_effectors, (50, 1))
+        rise = np.cumsum(np.sin(np.pi * np.arange(50) / self.PERIOD) ** 2) * self.height / 25
+        chunk[:, 1:3] += rise[:, None]
+        return chunk if self._queries <= 3 else chunk * np.nan

@@ -33,7 +33,7 @@ def checked(folder, *options):
     ("made", "reason"),
     [
         ({"actions": np.zeros(7)}, "actions of 7 numbers. RoboTwin takes 14 absolute joint targets"),
-        ({"actions": np.zeros(16)}, "16 numbers, as end-effector poses"),
+        ({"actions": np.zeros(16)}, "16 numbers.* set policy.actions=ee"),
         ({"action_feature_names": ["left_ee.x", "left_ee.y"]}, r"end-effector actions \(left_ee.x, left_ee.y\)"),
         ({"actions": np.zeros(14)}, "end-effector or delta actions.* column 0 averages 0.00"),
         ({"actions": np.full(14, 45)}, "reach 45, perhaps degrees"),

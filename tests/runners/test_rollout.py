@@ -10,7 +10,8 @@ from pace import Executor, FixedHorizon
 from pace.context import Prediction
 from pace.samplers import Bid
 from pace.timing import Latency
-from policies.base import PolicyError
+from pace_actions import JOINTS
+from policies.base import EVERY_STEP, PolicyError
 from runners.episode.asking import seed_stream
 from runners.episode.rollout import roll_out
 
@@ -20,11 +21,13 @@ STILL = SimpleNamespace(cameras=("head_camera",), predict=lambda observation, se
 class Hopeless:
     """An environment that never succeeds and costs nothing."""
 
+    space = JOINTS
+
     def __init__(self, limit):
         self.limit, self.steps, self.termination, self.looks = limit, 0, None, []
         self.clock = 0
 
-    def observe(self, cameras=()):
+    def observe(self, cameras=(), depth=()):
         self.looks.append(cameras)
         return Snapshot(np.zeros(14), np.array([self.clock]), {})
 
@@ -165,3 +168,9 @@ def test_calls_count_what_the_policy_did(latency, is_thrifty):
     rollout = roll_out(Hopeless(101), policy, executor, "", seed_stream("any", 0, 0), latency)
     assert rollout.calls == len(called)
     assert (rollout.calls < 5) == is_thrifty
+
+
+def test_a_policy_that_wants_every_step_gets_each_once():
+    policy = Remembering(EVERY_STEP, 8)
+    roll_out(Hopeless(10), policy, Executor(FixedHorizon(3)), "", seed_stream("any", 0, 0))
+    assert policy.seen == [[0], [1, 2, 3], [4, 5, 6], [7, 8, 9]]

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import model_validator
 
 from envs.starter.tasks import FEATURES, TASKS
+from pace_actions import SPACES, ActionSpace
 from policies.base import CAMERAS, PolicyError
 from policies.lerobot.cameras import check_camera_names
 from policies.lerobot.checkpoints import SAVED_AS, LeRobotCheckpoints
@@ -33,6 +34,7 @@ class LeRobotKind(ServedKind):
     manual = "docs/lerobot.md"
     checkpoints_class = LeRobotCheckpoints
     camera_names: dict[str, Literal["head_camera", "left_camera", "right_camera"] | None] | None
+    actions: Literal["joints", "ee"]
     share_is_guessed: bool = False
     interface: Interface | None = None
 
@@ -76,6 +78,9 @@ class LeRobotKind(ServedKind):
         settings["device"] = "gpu" if self.gpu_share else "cpu"
         return settings | ({"type": self.interface.type, "cameras": self.interface.images} if self.interface else {})
 
+    def action_space(self) -> ActionSpace:
+        return SPACES[self.actions]
+
     def modules(self) -> list[str]:
         return ["policies.lerobot.start", "policies.openpi.client"]
 
@@ -95,10 +100,15 @@ class LeRobotKind(ServedKind):
         return super().gives(task)
 
     def start(self, folder: Path, task: str, **options: Any) -> ServerProcess:
-        return super().start(folder, task, kind="lerobot", batch_size=1, camera_names=self.camera_names, **options)
+        return super().start(
+            folder, task, kind="lerobot", batch_size=1, camera_names=self.camera_names, actions=self.actions, **options
+        )
 
     def _interface(self, checkpoint: Checkpoint, task: str) -> Interface:
-        interface, given = read_interface(checkpoint, self.camera_names or {}), FEATURES * len(TASKS.get(task, ()))
+        interface, given = (
+            read_interface(checkpoint, self.camera_names or {}, self.action_space()),
+            FEATURES * len(TASKS.get(task, ())),
+        )
         if interface.objects not in (0, given):
             raise PolicyError(
                 f"{checkpoint.name} reads {interface.objects} numbers as {OBJECTS}, and {task} gives {given or 'none'}"

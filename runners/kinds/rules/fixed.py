@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from envs.settings import SimSettings
 from pace import FixedHorizon
+from pace_actions import SPACES
 from runners.kinds.base import StageKind
 from runners.kinds.options import Count
 
@@ -21,6 +23,9 @@ class FixedRule(StageKind):
 
     def modules(self) -> list[str]:
         return [FixedHorizon.__module__]
+
+    def action_spaces(self) -> Collection[str]:
+        return SPACES
 
     def build(self, sim: SimSettings) -> FixedHorizon:
         return FixedHorizon(self.horizon)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from envs.settings import SimSettings
 from pace import FixedHorizon
 from pace.rivals import Shuffled
+from pace_actions import ActionSpace
 from runners.fingerprint.revisions import Part
 from runners.kinds.base import StageKind
 from runners.kinds.rules.fixed import FixedRule
@@ -34,6 +35,9 @@ class Follower(StageKind):
 
     def parts(self) -> list[Part]:
         return [self._part(self.name)]
+
+    def for_actions(self, space: ActionSpace) -> Follower:
+        return self.updated(follows=self.follows.for_actions(space))
 
     def leader(self) -> StageKind:
         return self.follows

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,6 +16,7 @@ from envs.settings import SimSettings
 from pace import ALOHA, Calibration, Pace, calibrate
 from pace.profiles import Kinematics
 from pace.rivals import ActivePace, above_ringing
+from pace_actions import END_EFFECTORS, JOINTS, ActionSpace
 from runners.errors import UsageError
 from runners.fingerprint.revisions import Part
 from runners.kinds.base import StageKind, TaskContext
@@ -39,7 +41,8 @@ PROFILE = {"space", "smoothing", "min_distance"}  # the options that a threshold
 class PaceRule(StageKind):
     """The defaults here are the paper's. Labels and published thresholds go by them, whatever the configs say."""
 
-    space: Literal["joint", "cartesian"] = "joint"
+    space: Literal["joint", "cartesian"] | None = "joint"
+    """None is the policy's own, until `for_actions` settles it."""
     smoothing: StrictBool = True
     min_distance: Count = 10
     percentile: Annotated[float, Field(strict=True, ge=0, le=100)] = 5.0
@@ -47,14 +50,22 @@ class PaceRule(StageKind):
     threshold: Annotated[float, Field(strict=True, ge=0)] | None = None
     idle_ratio: Share | None = None
     floor: Share | None = None
+    on_poses: bool = False
 
     def label(self) -> str:
-        changed = self.model_dump(include=set(TAGS), exclude_defaults=True)
+        changed = self.model_dump(include=set(TAGS) - ({"space"} if self.on_poses else set()), exclude_defaults=True)
         tags = (TAGS[name].format(value) for name, value in changed.items())
         return "_".join(["pace", *(PRESETS.get(tag, tag) for tag in tags)])
 
     def identity(self) -> dict[str, Any]:
         return {"name": "pace", **self.model_dump(include=set(TAGS))}
+
+    def for_actions(self, space: ActionSpace) -> PaceRule:
+        if space is JOINTS:
+            return self.updated(space=self.space or "joint")
+        if self.space == "joint":
+            raise ValueError("the policy's actions are poses, which have only rule.space=cartesian")
+        return self.updated(space="cartesian", on_poses=True)
 
     def per_task(self) -> list[str]:
         return [] if self.provenance["threshold"]["source"] == "rule.threshold" else ["threshold"]
@@ -70,6 +81,8 @@ class PaceRule(StageKind):
     def build(self, sim: SimSettings) -> Pace:
         assert self.threshold is not None
         options: dict[str, Any] = self._profile(sim) | {"max_horizon": self.max_horizon}
+        if self.on_poses:  # the chunks already hold the positions that calibration worked out from joints
+            options |= {"arms": END_EFFECTORS.arms, "kinematics": None}
         if self.idle_ratio is None:
             return Pace(self.threshold, **options)
         return ActivePace(self.threshold, idle_ratio=self.idle_ratio, **options)
@@ -111,7 +124,11 @@ class PaceRule(StageKind):
             found = Calibration.load(path)
             if found.task not in (None, task):
                 raise ValueError(f"it is the calibration of {found.task}, not of {task}")
-            found.check(ALOHA, **self.model_dump(include={*PROFILE, "percentile"}))
+            settings = self.model_dump(include={*PROFILE, "percentile"})
+            if self.on_poses and found.arms == END_EFFECTORS.arms:  # made from poses, with --arms 0:3,8:11
+                found.check(replace(ALOHA, arms=END_EFFECTORS.arms), **settings | {"space": found.space})
+            else:
+                found.check(ALOHA, **settings)
             return self._calibrated(found, "calibration.file")
         except ValueError as error:
             raise UsageError(f"{path} does not fit {self.label()}: {error}") from None

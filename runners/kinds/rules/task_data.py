@@ -14,7 +14,8 @@ from pace import ALOHA
 from pace.demonstrations import Request, choose, read_choice
 from pace.demonstrations.layouts import tasks_in
 from pace.extras import missing
-from pace.profiles import ALOHA_ARMS, parse_arms
+from pace.profiles import parse_arms
+from pace_actions import JOINTS
 from runners.errors import UsageError
 from runners.kinds.base import TaskContext
 from runners.kinds.options import ARM_SIZES, CalibrationOptions
@@ -77,7 +78,7 @@ def _demonstrations(
             yield joints
         else:
             in_place = np.zeros((len(joints), ALOHA.columns))
-            in_place[:, list(chain(*ALOHA_ARMS))] = joints[:, list(chain(*arms))]
+            in_place[:, list(chain(*JOINTS.arms))] = joints[:, list(chain(*arms))]
             yield in_place
 
 
