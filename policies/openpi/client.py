@@ -4,33 +4,22 @@ from __future__ import annotations
 
 import json
 import re
-import socket
-import ssl
-import threading
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from http import HTTPStatus
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
-from websockets.exceptions import ConnectionClosed, InvalidHandshake, InvalidStatus, InvalidURI
-from websockets.frames import CloseCode
-from websockets.sync.client import ClientConnection, connect
-from websockets.uri import parse_uri
+from websockets.sync.client import ClientConnection
 
-from pace_actions import JOINTS
+from pace_actions import JOINTS, ActionSpace
 from policies.base import CAMERAS, Observation, PolicyError
+from policies.connection import NETWORK_ERRORS, PASSING_FAULT, Connection, Frame
 from policies.serving import wire
 
-ATTEMPTS = 3
-"""How many connections one query may use up."""
-RETRY_SECONDS = 0.25
-PASSING_FAULT = re.compile(
-    r"out of memory|MemoryError|RESOURCE_EXHAUSTED|ALLOC_FAILED|Cannot allocate|CUDA.error|UNAVAILABLE:|TimeoutError",
-    re.IGNORECASE,
-)
-"""Errors of a server's machine, which another try or a restart may mend. Any other would only come again."""
+GREETING_SECONDS = 2.0
+"""A server that is silent for this long is asked whether it is XPolicyLab's, which waits to be spoken to."""
 EXCEPTION_LINE = re.compile(r"^[\w.]+(?:Error|Exception)\b.*", re.MULTILINE)
 IDENTITY_KEYS = (
     "action_dim",
@@ -53,13 +42,8 @@ IDENTITY_KEYS = (
 class OpenPiClient:
     """Connects on first use, and from then on accepts only the checkpoint it found. Use one per thread.
 
-    `task`, if given, must be the server's, where the server names one; `expected` is an earlier
-    `describe()` that it must match. `connect_timeout` bounds the wait for a server and its greeting,
-    `read_timeout` one query; both are in seconds. A lost server raises ConnectionError and a silent one
-    TimeoutError, and the next call connects afresh. Whatever another try cannot mend raises PolicyError.
-
-    `reconnect=False` is for a server that does not say which weights it holds, and so may come back with others.
-    A refused, lost or silent connection then raises PolicyError at once.
+    `task`, if given, and the action `space` must be the server's, where the server names them; `expected` is an
+    earlier `describe()` that it must match. The other `options`, and the errors, are those of `Connection`.
     """
 
     cameras: tuple[str, ...] = property(lambda self: self._reads()[0])  # type: ignore[assignment]
@@ -70,31 +54,19 @@ class OpenPiClient:
         url: str,
         *,
         task: str | None = None,
-        token: str | None = None,
+        space: ActionSpace = JOINTS,
         expected: dict[str, Any] | None = None,
-        connect_timeout: float = 60.0,
-        read_timeout: float = 300.0,
-        reconnect: bool = True,
+        **options: Any,
     ) -> None:
-        for name, seconds in (("connect_timeout", connect_timeout), ("read_timeout", read_timeout)):
-            if not 0 < seconds < threading.TIMEOUT_MAX:
-                raise PolicyError(f"{name} must be a positive number of seconds, not {seconds}.")
-        host = _host_of(url)
         self.url = url
-        self._local = wire.is_loopback(host) or host in ("0.0.0.0", "::")
-        self._task = task
-        self._headers = {"Authorization": wire.authorization(token)} if token else None
-        self._connect_timeout = connect_timeout
-        self._read_timeout = read_timeout
-        self._reconnect = reconnect
-        self._connection: ClientConnection | None = None
-        self._cleanup = ExitStack()
+        self._connection = Connection(url, self._greet, **options)
+        self._task, self._space = task, space
         self._metadata: dict[str, Any] = {}
         self._identity = expected
 
     def metadata(self) -> dict[str, Any]:
         """The server's greeting."""
-        self._connect()
+        self._connection.open()
         return dict(self._metadata)
 
     def describe(self) -> dict[str, Any]:
@@ -109,7 +81,7 @@ class OpenPiClient:
 
     @property
     def history(self) -> int:
-        return self._reads()[2]
+        return self._reads()[1]
 
     @property
     def gives(self) -> tuple[str, ...]:
@@ -117,7 +89,7 @@ class OpenPiClient:
         return tuple(self.metadata().get("gives", ("samples",)))
 
     def predict(self, observation: Observation, seed: int) -> np.ndarray:
-        """Return the server's (L, 14) absolute targets, finite or not."""
+        """Return the server's (L, width) absolute actions, finite or not."""
         seeding = {"seed": int(seed)} if _seeds_noise(self.metadata()) else {}
         return self._ask(self._request(observation) | seeding)["actions"]
 
@@ -129,103 +101,47 @@ class OpenPiClient:
         asked = {"seeds": list(map(int, seeds)), "trace": trace, "guidance": guidance}
         return self._ask(self._request(observation) | asked)
 
-    def _reads(self) -> tuple[tuple[str, ...], bool, int]:
-        """Return the server's cameras, whether it reads the objects' state, and its history."""
-        said = metadata if "gives" in (metadata := self.metadata()) else {}  # others may mean other things by these
-        return tuple(said.get("cameras", CAMERAS)), bool(said.get("objects")), said.get("history", 0)
+    def close(self) -> None:
+        self._connection.close()
+
+    def _reads(self) -> tuple[tuple[str, ...], int, list[str]]:
+        """Return the server's cameras, its history, and the other parts of an observation that it reads."""
+        metadata = self.metadata()
+        said = metadata if "gives" in metadata else {}  # other servers may mean other things by these
+        extras = [name for name in ("objects", "end_effectors") if said.get(name)]
+        return tuple(said.get("cameras", CAMERAS)), said.get("history", 0), extras
 
     def _request(self, observation: Observation) -> dict[str, Any]:
-        cameras, objects, history = self._reads()
-        request = _step(observation, cameras, objects)
+        cameras, history, extras = self._reads()
+        request = _step(observation, cameras, extras)
         if history:  # an observation without earlier steps is an episode's first
             steps = observation.previous or [observation] * history
-            request["previous"] = [_step(step, cameras, objects) for step in steps]
+            request["previous"] = [_step(step, cameras, extras) for step in steps]
         return request
 
     def _ask(self, request: dict[str, Any]) -> dict[str, np.ndarray]:
-        for _ in range(ATTEMPTS):
-            connection = self._connect()
-            try:
-                return self._reply(self._exchange(connection, wire.pack(request)), "seeds" in request)
-            except BaseException as error:
-                # Replies carry no request number, so a late one would pass for the next query's.
-                self._hang_up()
-                if isinstance(error, TimeoutError):
-                    self._refuse_to_reconnect(error)
-                if not isinstance(error, ConnectionClosed):
-                    raise
-                if any(end and end.code == CloseCode.MESSAGE_TOO_BIG for end in (error.rcvd, error.sent)):
-                    raise PolicyError(f"A message to or from {self.url} is too large: {error}.") from error
-                self._refuse_to_reconnect(error)
-                loss = error
-        raise ConnectionError(f"{self.url} dropped the connection {ATTEMPTS} times in one query: {loss}.")
+        return self._connection.ask(wire.pack(request), partial(self._reply, is_batch="seeds" in request))
 
-    def close(self) -> None:
-        self._connection = None
-        self._cleanup.close()
+    def _greet(self, opened: ClientConnection, deadline: float) -> None:
+        try:
+            greeting = opened.recv(timeout=min(GREETING_SECONDS, (deadline - time.monotonic()) / 2))
+        except TimeoutError:
+            if self._is_xpolicylab(deadline):
+                raise PolicyError(f"{self.url} is an XPolicyLab server: use policy=xpolicylab.") from None
+            greeting = opened.recv(timeout=deadline - time.monotonic())
+        self._accept(self._decode(greeting))
 
-    def _hang_up(self) -> None:
-        """Close without the closing handshake, which a stuck server would not answer."""
-        if self._connection is not None:
-            _cut(self._connection)
-        self.close()
-
-    def _connect(self) -> ClientConnection:
-        deadline = time.monotonic() + self._connect_timeout
-        while self._connection is None:
-            try:
-                self._accept(self._open(deadline))
-            except BaseException as error:
-                self._hang_up()
-                if not isinstance(error, OSError | InvalidHandshake | ConnectionClosed):
-                    raise
-                self._refuse_if_lasting(error)
-                self._refuse_to_reconnect(error)
-                if time.monotonic() + 2 * RETRY_SECONDS > deadline:
-                    fault = TimeoutError if isinstance(error, TimeoutError) else ConnectionError
-                    raise fault(
-                        f"No policy server answered at {self.url} in {self._connect_timeout:g} s: {error}."
-                    ) from error
-                time.sleep(RETRY_SECONDS)
-        return self._connection
-
-    def _open(self, deadline: float) -> dict[str, Any]:
-        """Connect and return the greeting."""
-        opening = connect(
-            self.url,
-            additional_headers=self._headers,
-            proxy=None if self._local else True,
-            compression=None,
-            open_timeout=max(deadline - time.monotonic(), 0.01),
-            ping_interval=None,  # openpi's server answers no ping while it infers
-            close_timeout=1,
-            max_size=wire.MAX_MESSAGE_BYTES,
-            logger=wire.SOCKET_LOG,
-        )
-        self._connection = self._cleanup.enter_context(opening)
-        return self._decode(self._connection.recv(timeout=deadline - time.monotonic()))
-
-    def _refuse_to_reconnect(self, error: Exception) -> None:
-        if not self._reconnect:
-            raise PolicyError(
-                f"The server at {self.url} is gone ({str(error).rstrip('.')}). It does not say which weights it "
-                "holds, so it may come back with others. To wait for it instead, name them with policy.checkpoint."
-            ) from error
-
-    def _refuse_if_lasting(self, error: Exception) -> None:
-        if isinstance(error, ssl.SSLCertVerificationError):
-            raise PolicyError(f"{self.url} has an untrusted certificate: {error.verify_message}.") from error
-        if not isinstance(error, InvalidStatus):
-            return
-        status = error.response.status_code
-        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            raise PolicyError(f"{self.url} refused us: set {wire.TOKEN_VARIABLE} to its token.") from error
-        if status < HTTPStatus.INTERNAL_SERVER_ERROR and status != HTTPStatus.TOO_MANY_REQUESTS:
-            raise PolicyError(f"{self.url} is not a policy server: it answered HTTP {status}.") from error
+    def _is_xpolicylab(self, deadline: float) -> bool:
+        """Ask on another socket, because an openpi server that is only slow would hang up at the question."""
+        hello = {"message_type": "hello", "message_id": f"hello-{time.time_ns()}", "evaluation_id": "pace-bench"}
+        with suppress(ValueError, *NETWORK_ERRORS), self._connection.dial(deadline) as other:
+            other.send(wire.pack(hello))
+            return wire.unpack(other.recv(timeout=deadline - time.monotonic())).get("message_type") == "hello_ack"
+        return False
 
     def _accept(self, metadata: dict[str, Any]) -> None:
         identity = _identity(metadata)
-        wanted = {"task": self._task, "action_dim": JOINTS.width, "action_space": "absolute_joint"}
+        wanted = {"task": self._task, "action_dim": self._space.width, "action_space": self._space.served_as}
         for key, value in wanted.items():
             if value is not None and identity.get(key, value) != value:
                 raise PolicyError(f"{self.url} serves {key} {identity[key]!r}, but this run needs {value!r}.")
@@ -234,27 +150,7 @@ class OpenPiClient:
             raise PolicyError(f"{self.url} now serves another checkpoint: its {', '.join(changed)} changed.")
         self._metadata, self._identity = metadata, identity
 
-    def _exchange(self, connection: ClientConnection, request: bytes) -> bytes | str:
-        if len(request) > wire.MAX_MESSAGE_BYTES:
-            raise PolicyError(
-                f"The observation takes {len(request) / 2**20:.0f} MiB, and the limit is "
-                f"{wire.MAX_MESSAGE_BYTES // 2**20} MiB. Use smaller cameras."
-            )
-        # A timer, because `send` has no timeout, and blocks once a stuck server's buffers are full.
-        deadline = time.monotonic() + self._read_timeout
-        timer = threading.Timer(self._read_timeout, _cut, [connection])
-        timer.start()
-        try:
-            connection.send(request)
-            return connection.recv()
-        except ConnectionClosed:
-            if time.monotonic() < deadline:
-                raise
-            raise TimeoutError(f"{self.url} sent no reply in {self._read_timeout:g} s.") from None
-        finally:
-            timer.cancel()
-
-    def _reply(self, reply: bytes | str, is_batch: bool) -> dict[str, np.ndarray]:
+    def _reply(self, reply: Frame, is_batch: bool) -> dict[str, np.ndarray]:
         if isinstance(reply, str):
             # openpi sends a whole traceback, and JAX adds notes after the exception's own line.
             reason = (EXCEPTION_LINE.findall(reply) or [reply.strip().rpartition("\n")[2]])[-1]
@@ -264,27 +160,19 @@ class OpenPiClient:
         if not isinstance(actions, np.ndarray) or actions.dtype.kind not in "iuf":
             raise PolicyError(f"{self.url} replied without an array of numbers under 'actions'.")
         length, shape = self._metadata.get("action_horizon"), actions.shape[is_batch:]
-        if shape[1:] != (JOINTS.width,) or not shape[0] or length not in (None, shape[0]):
-            raise PolicyError(f"{self.url} returned a chunk of shape {shape}, not ({length or 'L'}, {JOINTS.width}).")
+        width = self._space.width
+        if shape[1:] != (width,) or not shape[0] or length not in (None, shape[0]):
+            raise PolicyError(f"{self.url} returned a chunk of shape {shape}, not ({length or 'L'}, {width}).")
         return fields | {"actions": actions.astype(np.float64)}
 
-    def _decode(self, frame: bytes | str) -> dict[str, Any]:
+    def _decode(self, frame: Frame) -> dict[str, Any]:
         try:
             return wire.unpack(frame)
         except ValueError as error:
             raise PolicyError(f"{self.url} does not speak openpi's protocol: {error}.") from error
 
 
-def _host_of(url: str) -> str:
-    if "@" in str(url):  # URLs end up in logs
-        raise PolicyError(f"The server's URL must hold no credentials: use {wire.TOKEN_VARIABLE}.")
-    try:
-        return parse_uri(str(url)).host
-    except (InvalidURI, ValueError) as error:
-        raise PolicyError(f"{url!r} is not a server's URL: use ws://HOST:PORT or wss://HOST:PORT.") from error
-
-
-def _step(observation: Observation, cameras: Sequence[str], objects: bool) -> dict[str, Any]:
+def _step(observation: Observation, cameras: Sequence[str], extras: Sequence[str]) -> dict[str, Any]:
     images = {}
     for camera in cameras:
         image = observation.images.get(camera)
@@ -293,7 +181,7 @@ def _step(observation: Observation, cameras: Sequence[str], objects: bool) -> di
             raise PolicyError(f"{camera} must give a (height, width, 3) uint8 image, and gave {found}.")
         images[wire.CAMERA_KEYS[camera]] = image.transpose(2, 0, 1)
     fields = {"state": np.asarray(observation.state), "prompt": observation.instruction, "images": images}
-    return fields | ({"objects": np.asarray(observation.objects)} if objects else {})
+    return fields | {name: np.asarray(getattr(observation, name)) for name in extras}
 
 
 def _seeds_noise(metadata: dict[str, Any]) -> bool:
@@ -304,8 +192,3 @@ def _identity(metadata: dict[str, Any]) -> dict[str, Any]:
     known = {key: metadata[key] for key in IDENTITY_KEYS if metadata.get(key) is not None}
     text = json.dumps(known, skipkeys=True, default=lambda x: x.tolist() if hasattr(x, "tolist") else repr(x))
     return {"noise_seeded": _seeds_noise(metadata), **json.loads(text, parse_constant=str)}
-
-
-def _cut(connection: ClientConnection) -> None:
-    with suppress(OSError):
-        connection.socket.shutdown(socket.SHUT_RDWR)

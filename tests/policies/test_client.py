@@ -15,8 +15,9 @@ from openpi_client.msgpack_numpy import packb, unpackb
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
+from pace_actions import END_EFFECTORS, ArmPoses
+from policies import connection
 from policies.base import CAMERAS, PolicyError
-from policies.openpi import client as client_module
 from policies.openpi.client import OpenPiClient
 from tests.policies.support import PATIENCE, eventually, observe
 
@@ -150,14 +151,26 @@ def test_a_reply_that_is_not_the_promised_chunk_is_refused(start, connect, reply
         connect(start(reply)).predict(observe(), seed=0)
 
 
+def test_our_server_may_read_and_give_end_effector_poses(start, connect):
+    greeting = {"gives": ["samples"], "history": 1, "end_effectors": True, "action_space": "absolute_ee"}
+    server = start(lambda request: {"actions": np.tile(request["end_effectors"], (5, 1))}, metadata=greeting)
+    observation = replace(observe(), arm_poses=ArmPoses(lambda: (np.arange(16.0), np.zeros((2, 7)))))
+    np.testing.assert_array_equal(connect(server, space=END_EFFECTORS).predict(observation, 0)[4], range(16))
+    np.testing.assert_array_equal(server.requests[0]["previous"][0]["end_effectors"], range(16))
+    with pytest.raises(PolicyError, match="serves action_space 'absolute_ee'"):
+        connect(server).metadata()
+    with pytest.raises(PolicyError, match=r"shape \(50, 14\), not \(L, 16\)"):
+        connect(start(metadata={}), space=END_EFFECTORS).predict(observation, 0)
+
+
 def test_a_chunk_that_is_not_finite_is_returned_as_it_is(start, connect):
     chunk = connect(start({"actions": np.full((8, 14), np.nan)}, metadata={})).predict(observe(), seed=0)
     assert chunk.shape == (8, 14) and np.isnan(chunk).all() and chunk.flags.writeable
 
 
 def test_inference_may_outlast_the_ping_timeout(start, connect, monkeypatch):
-    hasty = partial(client_module.connect, ping_interval=0.05, ping_timeout=0.05)  # for the library's 20 s
-    monkeypatch.setattr(client_module, "connect", hasty)
+    hasty = partial(connection.connect, ping_interval=0.05, ping_timeout=0.05)  # for the library's 20 s
+    monkeypatch.setattr(connection, "connect", hasty)
 
     def slowly(request):
         time.sleep(0.6)
