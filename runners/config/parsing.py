@@ -44,6 +44,7 @@ def parse(arguments: Sequence[str]) -> Sweep:
     policies = {job.task.policy for job in jobs}
     servers = [policy.updated(checkpoints=None) if isinstance(policy, ServedKind) else None for policy in policies]
     _refuse_to_sweep("a policy whose servers share out the GPUs", servers)
+    _refuse_to_sweep_addresses([policy.addresses() for policy in policies])
     first = configs[0] | {"cache_dir": configs[0]["cache_dir"] or str(default_cache_dir())}
     options = _checked(RunOptions, _fields(RunOptions, first))
     return Sweep(_with_leaders(jobs), options, Folders(Path.cwd(), options.results_dir, options.cache_dir))
@@ -52,6 +53,14 @@ def parse(arguments: Sequence[str]) -> Sweep:
 def _refuse_to_sweep(name: str, values: list[Any]) -> None:
     if any(value != values[0] for value in values):
         raise UsageError(f"{name} cannot vary within one sweep; run one command for each value")
+
+
+def _refuse_to_sweep_addresses(addresses: list[Sequence[str]]) -> None:
+    if any(others != addresses[0] for others in addresses):
+        raise UsageError(
+            "a policy whose servers keep state cannot vary within one sweep; run one command for each policy. "
+            "To give one policy several servers, list them in brackets: policy.url='[ws://HOST:PORT,ws://HOST:PORT]'"
+        )
 
 
 def _job(config: dict[str, Any], kind: Callable[[str, str, str], Any]) -> JobSpec:

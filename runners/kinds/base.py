@@ -8,7 +8,7 @@ to the workers, which `verify` it and build the real thing from it.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -174,6 +174,18 @@ class PolicyKind(Kind):
     def training_demonstrations(self) -> int | None:
         """Return how many of the expert's demonstrations it learns from, if it is trained here."""
         return None
+
+    def addresses(self) -> Sequence[str]:
+        """Return its servers, if the user runs them and each can play only one episode at a time."""
+        return ()
+
+    def at(self: Self, address: str) -> Self:
+        """Return it for an episode that has been lent that one of its `addresses`."""
+        raise NotImplementedError
+
+    def under(self: Self, stages: Mapping[str, StageKind]) -> Self:
+        """Return it for an episode with these stages, by group. Its identity must stay the same."""
+        return self
 
     def open(self, task: str) -> AbstractContextManager[Policy]:
         raise NotImplementedError

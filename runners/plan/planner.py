@@ -51,6 +51,7 @@ class JobPlan:
     def request(self, episode: int, policy: PolicyKind, extras: Extras) -> Request:
         """`policy` is the task's, with its server's address if it has one."""
         (index, repeat), task = locate(episode), self.task
+        policy = policy.under(self.stages.by_name())
         return Request(
             task.installation, task.spec.name, policy, self.stages, episode, task.scenes[index], repeat, extras
         )
