@@ -12,6 +12,7 @@ from functools import partial
 from envs.scenes import SEED_STRIDE, Scene
 from envs.settings import SimulatorError
 from policies.base import PolicyError
+from runners.cluster.borrowed import BorrowedServer
 from runners.cluster.fleet import Fleet
 from runners.cluster.layout import gpus_per_worker
 from runners.cluster.processes import Process
@@ -104,6 +105,10 @@ class Diagnosis:
         resources = TaskResources(self._task, Cache(options.cache_dir, Progress(), read_only=True), self._fleet.run)
         policy = (await self._task.policy.prepare(resources)).fingerprinted(self._sweep.folders)
         ask = partial(process.call, self._limits.start_seconds, _first_query, resources.installation, task, self._scene)
+        policy = policy.under(self._sweep.jobs[0].stages.by_name())
+        if policy.addresses():
+            with closing(BorrowedServer(policy.addresses()[0])) as borrowed:
+                return await ask(await borrowed.serve(policy, task))
         if not isinstance(policy, ServedKind):
             return await ask(policy)
         if policy.gpu_share and not gpus:

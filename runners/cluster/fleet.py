@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import psutil
 
 from runners.cluster import connection
+from runners.cluster.borrowed import BorrowedServer
 from runners.cluster.layout import gpus_per_worker, lay_out
 from runners.cluster.machine import Node
 from runners.cluster.pool import Pool, Work, retrying
@@ -28,7 +29,7 @@ Value = TypeVar("Value")
 
 class Fleet:
     def __init__(self, sweep: Sweep, warn: Callable[[str], None]) -> None:
-        self.servers: list[PolicyServer] = []
+        self.servers: list[PolicyServer | BorrowedServer] = []
         self._sweep, self._options, self._warn = sweep, sweep.options, warn
         self._home = None if sweep.options.cluster.address else str(Path.home())
         self._starting: asyncio.Task[Pool] | None = None
@@ -93,7 +94,15 @@ class Fleet:
     def close(self) -> None:
         self._cleanup.close()
 
+    def _borrow_servers(self) -> None:
+        addresses = self._sweep.jobs[0].task.policy.addresses()
+        for address in addresses:
+            self.servers.append(self._cleanup.enter_context(closing(BorrowedServer(address))))
+        if addresses and (self._options.workers or 0) > len(addresses):
+            self._warn(f"each server in policy.url keeps one worker busy, so this sweep uses {len(addresses)}")
+
     async def _start(self) -> Pool:
+        self._borrow_servers()
         nodes = [] if self._options.workers == 0 else self.connect()
         renders = await self.renders(sum(node.gpus for node in nodes))
         layout = lay_out(self._sweep, nodes, renders)

@@ -73,6 +73,8 @@ def lay_out(sweep: Sweep, nodes: Sequence[Node], renders: bool) -> Layout:
     limits = _worker_limits(usable, servers, needs)
     servers_on = _spread(servers if server_share else 0, [servers] * gpus)
     workers, workers_on = sweep.options.workers or max(sum(limits), 1), [0] * gpus
+    if policy.addresses():  # each plays one episode at a time
+        workers = min(workers, len(policy.addresses()))
     if share:
         # Ray chooses which card is on which node, so none gets more simulators than any node could give it.
         most = min((math.ceil(limit / node.gpus) for node, limit in zip(usable, limits, strict=True)), default=0)

@@ -24,6 +24,8 @@ _server: ServerProcess | None = None  # in the actor
 class PolicyServer:
     """Serves one checkpoint at a time, to many simulators. Swap only when none of them is mid-episode."""
 
+    shared = True
+
     def __init__(self, spawn: Callable[[], Process], options: RunOptions, warn: Callable[[str], None]) -> None:
         self._spawn, self._options, self._warn = spawn, options, warn
         self._process: Process | None = None

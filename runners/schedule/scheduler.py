@@ -2,15 +2,18 @@
 
 A free worker takes its next episode from the server with the fewest under way. A free server takes the task that
 has the fewest servers. So tasks spread over servers at first, and in the end all help with the slowest.
+A server that is not `shared` is held by one episode through all its tries.
 """
 
 from __future__ import annotations
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from policies.connection import ServerGoneError
+from runners.cluster.borrowed import BorrowedServer
 from runners.cluster.pool import Pool, Work, retrying
 from runners.cluster.servers import PolicyServer
 from runners.config.specs import Limits
@@ -27,7 +30,7 @@ FAILURES_IN_A_ROW = 5  # after which a job is given up
 class ServerSlot:
     """A server and the task that it holds. A worker that loads the policy itself has a slot with no server."""
 
-    server: PolicyServer | None
+    server: PolicyServer | BorrowedServer | None
     task: TaskPlan | None = None
     running: int = 0
     failed: set[TaskPlan] = field(default_factory=set)
@@ -53,7 +56,7 @@ class Scheduler:
         while not any(map(self._has_work, self._queues)):
             await self._next_change()
 
-    async def serve(self, pool: Pool, servers: list[PolicyServer]) -> None:
+    async def serve(self, pool: Pool, servers: Sequence[PolicyServer | BorrowedServer]) -> None:
         """Run whatever is added, until cancelled or until the last server is lost."""
         self._slots = list(map(ServerSlot, servers)) or [ServerSlot(None) for _ in range(pool.size)]
         choices = [self._slots] * pool.size if servers else [[slot] for slot in self._slots]
@@ -78,6 +81,8 @@ class Scheduler:
         def suits(task: TaskPlan | None) -> bool:
             return task is not None and self._has_work(task) and not (task in slot.failed and self._has_server(task))
 
+        if slot.running and slot.server and not slot.server.shared:
+            return False
         if not slot.running and not suits(slot.task):
             held = Counter(other.task for other in self._slots)
             slot.task = min(filter(suits, self._queues), key=held.__getitem__, default=None)
@@ -108,6 +113,12 @@ class Scheduler:
             if self._pass_on(slot, job, episode, str(error)):
                 return
             self._give_up(job, Failure(job.job.task, str(error)))
+        except ServerGoneError as error:
+            if isinstance(server, BorrowedServer):
+                server.retire(str(error))
+                if self._pass_on(slot, job, episode, str(error)):
+                    return
+            self._give_up(job, Failure(job.name, str(error)))
         except NotRepeatedError as error:
             self._failures.append(Failure(what, str(error)))
         except SETUP_ERRORS as error:

@@ -1,0 +1,1 @@
+"""Servers that the user runs, reached over XPolicyLab's protocol."""
