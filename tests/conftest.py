@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
-pytest_plugins = ["tests.policies.fixtures"]
+pytest_plugins = ["tests.policies.fixtures", "tests.policies.stateful_server"]
 
 # For child processes, which import the tests' own policies and fakes.
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
