@@ -18,6 +18,7 @@ SHOULDERS_AND_ELBOWS = [1, 2, 8, 9]
 """They are 0 when an arm is folded, and positive when it reaches out."""
 POSE_WORDS = {"x", "y", "z", "rx", "ry", "rz", "qx", "qy", "qz", "qw", "eef", "tcp", "pose", "endpose", "quat"}
 GRIPPER_SLACK = 0.1
+OPEN = {"max": 0.9, "q99": 0.5}  # a gripper may close at once, and stay closed
 MAX_GRIPPER = 2.0  # RoboTwin clips a gripper's target, so a policy may overshoot a little
 NEAR_ZERO = 0.2
 FAR_RADIANS = 0.7
@@ -131,7 +132,7 @@ def _misplaced_grippers(statistics: Statistics, space: ActionSpace) -> str:
     for column in space.grippers:
         values = [float(found[column]) for found in _locations(statistics)]
         is_outside = any(not -GRIPPER_SLACK <= value <= 1 + GRIPPER_SLACK for value in values)
-        never_opens = bool({"max", "q99"} & set(statistics)) and max(values) < 0.5
+        never_opens = any(name in statistics and statistics[name][column] < least for name, least in OPEN.items())
         if is_outside or never_opens:
             return f"whose column {column}, a gripper's, runs from {min(values):.3g} to {max(values):.3g}"
     return ""

@@ -25,10 +25,15 @@ class EndEffectors:
         self._joints = len(names)
 
     def __call__(self, arm: int, angles: np.ndarray) -> np.ndarray:
+        return self.poses(arm, angles)[:, :3]
+
+    def poses(self, arm: int, angles: np.ndarray) -> np.ndarray:
+        """Return (T, 7): each position with its quaternion."""
         configurations = np.zeros((len(angles), self._joints))
         configurations[:, self._columns[arm]] = angles
-        positions = np.empty((len(angles), 3))
-        for position, configuration in zip(positions, configurations, strict=True):
+        poses = np.empty((len(angles), 7))
+        for row, configuration in zip(poses, configurations, strict=True):
             self._model.compute_forward_kinematics(configuration)
-            position[:] = self._model.get_link_pose(arm).p
-        return positions
+            pose = self._model.get_link_pose(arm)
+            row[:3], row[3:] = pose.p, pose.q
+        return poses

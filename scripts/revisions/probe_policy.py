@@ -27,3 +27,16 @@ class Sensitive:
         self._queries += 1
         chunk = np.linspace(observation.state, goal, 51)[1:]
         return chunk if self._queries <= 2 else chunk * np.nan  # which ends the episode early
+
+
+class SensitivePoses:
+    actions = "ee"
+
+    def reset(self, seed: int) -> None:
+        self._queries = 0
+
+    def predict(self, observation: Any, seed: int) -> np.ndarray:
+        rng, self._queries = np.random.default_rng(seed), self._queries + 1
+        goal = observation.end_effectors + np.tile([0, 0.05, 0.02, 0, 0, 0, 0, -0.3], 2) + rng.normal(0, 0.02, 16)
+        chunk = np.linspace(observation.end_effectors, goal, 51)[1:]
+        return chunk if self._queries <= 3 else chunk * np.nan

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from runners.config.parsing import parse
 from runners.config.sources import Sources
-from runners.episode.installation import EXPERT, LOOP, STARTER_ASSETS, STEPPERS
+from runners.episode.installation import EXPERT, LOOP, POSE_STEPPER, STARTER_ASSETS, STEPPERS
 from runners.fingerprint.revisions import Part
 
 STARTER = "task=place_shoe episodes=2 policy.demonstrations=8 policy.train_steps=300"
@@ -30,6 +30,7 @@ OF_THE_SIMULATOR = {
     STEPPERS["fast"]: [f"{STARTER} rule=fixed disturbance=none,push", f"{SENSITIVE} task=glob(*)"],
     STEPPERS["exact"]: [f"{STARTER} rule=fixed robotwin.stepping=exact"],
     STEPPERS["upstream"]: [f"{SENSITIVE} task=place_shoe robotwin.stepping=upstream"],
+    POSE_STEPPER: [f"{SENSITIVE}Poses task=click_bell rule.horizon=20 filter=none,blend"],
     EXPERT: [EVERY_EXPERT],
     STARTER_ASSETS: [EVERY_EXPERT, f"{SENSITIVE} task=place_shoe,click_bell +policy.cameras=[head_camera]"],
 }

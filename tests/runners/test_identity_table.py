@@ -156,6 +156,7 @@ TABLE = [
     ("policy/lerobot", "lerobot", "policy.camera_names={{cam_high:left_camera}}", NEW),
     ("policy/lerobot", "lerobot", "policy.camera_names={{cam_high:head_camera}}", SAME),
     ("policy/lerobot", "lerobot", "policy.gpu_share=0", NEW),
+    ("policy/lerobot", "lerobot", "policy.actions=ee policy.checkpoints=lerobot_poses", NEW),
     *(
         ("policy/lerobot", "lerobot", f"policy.{change}", SAME)
         for change in ("python=/bin/sh", "servers=3", "gpu_share=0.3", "read_timeout=5")
@@ -206,6 +207,7 @@ def inputs(simulator, tmp_path_factory):
     for name, weights in ("weights", b"one"), ("same_weights", b"one"), ("other_weights", b"two"):
         lay_out_checkpoint(folder / name, weights)
         lay_out_lerobot(folder / f"lerobot_{name}", weights, camera)
+    lay_out_lerobot(folder / "lerobot_poses", b"one", camera, actions=np.full(16, 0.5))
     lay_out_lerobot(folder / "lerobot_other_config", b"one", camera, chunk_size=7)
     with ExitStack() as stack:
         servers = [stack.enter_context(create_server(Batcher(FaultyModel()), "127.0.0.1", 0, None)) for _ in "ab"]
