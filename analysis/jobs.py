@@ -10,13 +10,15 @@ from pathlib import Path
 
 import pandas as pd
 
-import records
-from analysis import formats
-from analysis.groups import Group, separate
-from analysis.results import find
-from analysis.runs import InputError, Run, read_run
-from analysis.table import Table
-from analysis.wording import counted
+from analysis.compare.grouping import separate
+from analysis.compare.groups import Group
+from analysis.errors import InputError
+from analysis.load.jobs import read
+from analysis.load.runs import Run
+from analysis.load.search import find
+from analysis.render.formats import to_terminal
+from analysis.render.table import Table
+from analysis.wording import counted, printable
 from records.format import JOB_FILE
 
 ONLY_IF_VARYING = ("setup", "disturbance", "latency", "differs")
@@ -27,40 +29,32 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m analysis.jobs", description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, default=[Path("runs")], help="where to look (default: runs)")
     roots = parser.parse_args(argv).folders
+    notes: list[str] = []
+
+    def leave_out(error: Exception) -> None:
+        notes.append(f"Left out: {error}")
+
     try:
-        runs, problems = _read(roots)
+        runs = read(find(roots, leave_out)[JOB_FILE], notes, leave_out)
+        if not runs and not notes:
+            raise InputError(f"no jobs under {', '.join(map(str, roots))}: looked for {JOB_FILE}")
     except (InputError, OSError) as error:
-        print(f"error: {formats.printable(str(error))}", file=sys.stderr)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
         return 2
     if runs:
         print(_listing(separate(runs, [])))
-    for problem in problems:
-        print(f"Left out: {formats.printable(problem)}")
+    for note in notes:
+        print(printable(note))
     return 0
-
-
-def _read(roots: list[Path]) -> tuple[list[Run], list[str]]:
-    """Return the jobs that can be read, and what is wrong with each of the others."""
-    runs: dict[str, Run] = {}
-    problems: list[str] = []
-    for folder in find(roots, on_error=lambda error: problems.append(str(error)))[JOB_FILE]:
-        try:
-            if (job := records.read_job(folder)).id in runs:
-                raise InputError(f"{folder} is a duplicate of {runs[job.id].folder}")
-            runs[job.id] = read_run(folder, job)
-        except (InputError, records.RecordError, OSError) as error:
-            problems.append(str(error))
-    if not runs and not problems:
-        raise InputError(f"no jobs under {', '.join(map(str, roots))}: looked for {JOB_FILE}")
-    return list(runs.values()), problems
 
 
 def _listing(groups: Sequence[Group]) -> str:
     data = pd.DataFrame([_row(group, run) for group in groups for run in group.runs]).drop_duplicates("folder")
     constant = tuple(name for name in ONLY_IF_VARYING if data[name].nunique(dropna=False) == 1)
-    shared = [f"{name} {value}" for name in constant if pd.notna(value := data[name].iloc[0]) and value != "none"]
+    first = data.iloc[0]
+    shared = [f"{name} {first[name]}" for name in constant if pd.notna(first[name]) and first[name] != "none"]
     title = ", ".join([counted(len(data), "job"), *shared])
-    return formats.to_terminal(Table("jobs", title, "", data, ranked=False, hidden=constant))
+    return to_terminal(Table("jobs", title, "", data, hidden=constant))
 
 
 def _row(group: Group, run: Run) -> dict[str, str | None]:
@@ -69,14 +63,14 @@ def _row(group: Group, run: Run) -> dict[str, str | None]:
     return {
         "setup": run.setup,
         "task": run.task,
-        "rule": run.rule,
+        "rule": run.label,
         "disturbance": conditions.disturbance,
-        "latency": f"{conditions.mode} {conditions.latency}" if conditions.latency else "none",
+        "latency": f"{conditions.mode_label} {conditions.latency}" if conditions.latency else "none",
         "differs": group.differs or None,
         "episodes": f"{len(run.episodes)} of {run.requested}",
         "state": ", ".join(name for name, holds in states.items() if holds) or "done",
         "age": _age(time.time() - run.created),
-        "folder": str(run.folder.relative_to(here) if run.folder.is_relative_to(here) else run.folder),
+        "folder": ", ".join(str(path.relative_to(here) if path.is_relative_to(here) else path) for path in run.folders),
     }
 
 

@@ -9,20 +9,19 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from analysis import formats
-from analysis.differences import RESOLVE
-from analysis.files import PAGE, ReportFolder
-from analysis.findings import findings
-from analysis.output import write_report
-from analysis.readers import robotwin
-from analysis.readers.trials import read_trials
+from analysis.contents import build_sections
+from analysis.errors import InputError
+from analysis.load.robotwin import EPISODES
+from analysis.load.trials import read_trials
+from analysis.render.files import PAGE, ReportFolder
+from analysis.render.formats import to_terminal
+from analysis.render.output import write_report
+from analysis.render.section import Section
 from analysis.results import Results, load
-from analysis.runs import InputError
-from analysis.sections import Section, build_sections
+from analysis.studies import RESOLVE
+from analysis.wording import joined, printable
 from records import RecordError
 
-PRINTED = ("main", "seeds", "real_robot", "latency", "disturbances")
-MAX_PRINTED_DIFFERENCES = 10
 MAX_ASSUMED_EPISODES = 100_000
 
 
@@ -40,30 +39,35 @@ def main(argv: Sequence[str] | None = None) -> int:
         trials = read_trials(args.trials) if args.trials else None
         results = load(args.results, assume_episodes=args.assume_episodes) if args.results else Results()
         notes = list(results.notes)
-        options = {"reference": args.reference, "rules": args.rules, "resolve": args.resolve}
+        options = {
+            "reference": args.reference,
+            "rules": args.rules,
+            "resolve": args.resolve,
+            "all_figures": args.all_figures,
+        }
         sections = build_sections(results, notes, trials=trials, with_published=args.published, **options)
         write_report(sections, notes, out, draw=not args.no_figures)
     except (InputError, RecordError, OSError) as error:
-        print(f"error: {formats.printable(str(error))}", file=sys.stderr)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
         return 2
-    blocks = [block for section in sections if not section.folded for block in _summary(section)]
-    blocks += ["\n".join(map(formats.printable, notes)), f"Wrote {args.out / PAGE}, with the tables beside it."]
-    print("\n\n".join(filter(None, blocks)))
+    summaries = [_summary(section) for section in sections if not section.folded]
+    where = f"Wrote {args.out / PAGE}, with the tables beside it."
+    print(joined(*summaries, "\n".join(map(printable, notes)), where, by="\n\n"))
     return 0
 
 
-def _summary(section: Section) -> list[str]:
-    blocks = [
-        f"{formats.to_terminal(table)}\n{_paragraph(formats.caption(table, ''))}"
-        for table in section.tables
-        if table.name in PRINTED or (table.name == "differences" and len(table.data) <= MAX_PRINTED_DIFFERENCES)
-    ]
-    heading = formats.printable(f"== {section.title}. {section.caption}")
-    return [heading, _paragraph(" ".join(findings(section))), *blocks] if blocks else []
+def _summary(section: Section) -> str:
+    blocks = ["\n".join(map(_paragraph, section.findings))]
+    for table in section.tables:
+        if table.prominent:
+            parts = [to_terminal(part) for part in table.parts or [table] if part.prominent]
+            blocks.append("\n\n".join(parts) + "\n" + _paragraph(table.caption))
+    heading = _paragraph(f"== {section.title}. {section.full_caption}")
+    return joined(heading, *blocks, by="\n\n") if any(blocks) else ""
 
 
 def _paragraph(text: str) -> str:
-    return textwrap.fill(formats.printable(text), 110)
+    return textwrap.fill(printable(text), 110)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -78,16 +82,19 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--assume-episodes",
         type=int,
-        default=robotwin.EPISODES,
+        default=EPISODES,
         metavar="N",
         help="the episodes behind a _result.txt that has no videos beside it (default: %(default)s)",
     )
     add("--resolve", nargs="+", type=float, default=RESOLVE, metavar="POINTS", help="differences to plan for")
-    add("--no-figures", action="store_true", help="write only the tables and the page")
+    figures = parser.add_mutually_exclusive_group().add_argument
+    figures("--no-figures", action="store_true", help="write only the tables and the page")
+    figures("--all-figures", action="store_true", help="draw every figure for a large report's narrow groups too")
     return parser
 
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a terminal may lack † or a name's letters
     gc.freeze()  # or every full collection would walk all that pandas and Matplotlib have imported
+    gc.set_threshold(50_000)  # and a figure makes that many objects, none of which is garbage until it is saved
     sys.exit(main())

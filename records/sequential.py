@@ -8,7 +8,7 @@ the arithmetic and geometric means. That is why it looks only at the ends of rou
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from records.rates import Estimate
@@ -19,6 +19,8 @@ BISECTIONS = 20
 FIRST_ROUNDS, GROWTH = 5, 0.25
 Tally = tuple[int, int, int]
 """Scenes that only the other rule solved, that both or neither did, and that only this one did."""
+Outcomes = Mapping[int, bool]
+"""Whether each episode of a job succeeded, by its index. Repeats of a scene are left out: they are not independent."""
 
 
 @dataclass
@@ -29,6 +31,8 @@ class Comparison:
     margin: float = 0.02
     verdict: str | None = None
     """`higher`, `lower` or `alike`, once it is known. It never changes after that."""
+    decided_in: int | None = None
+    """The round in which the verdict was reached."""
     tallies: list[Tally] = field(default_factory=list)
     """The running totals at the end of each round."""
     _above_minus_margin: bool = False
@@ -47,9 +51,16 @@ class Comparison:
                 self.verdict = "higher" if tally[2] > tally[0] else "lower"
             elif self._above_minus_margin and self._below_margin:
                 self.verdict = "alike"
+            self.decided_in = self.rounds if self.verdict else None
+
+    @property
+    def rounds(self) -> int:
+        return len(self.tallies)
 
     def estimate(self) -> Estimate:
         """Return the mean difference, and the values that no round so far has ruled out."""
+        if not self.tallies:
+            return Estimate(0.0, -1.0, 1.0)
         lost, _, won = last = self.tallies[-1]
         mean = (won - lost) / sum(last)
         low, high = self._bound(self.tallies), -self._bound([tally[::-1] for tally in self.tallies])
@@ -57,7 +68,7 @@ class Comparison:
 
     def p_value(self) -> float:
         """Return the smallest level at which some round would have ruled out a difference of zero."""
-        best = max(_log_capital(side, 0) for tally in self.tallies for side in (tally, tally[::-1]))
+        best = max((_log_capital(side, 0) for tally in self.tallies for side in (tally, tally[::-1])), default=0)
         return min(1.0, 2 * math.exp(-best))
 
     def _exceeds(self, tally: Tally, mean: float) -> bool:
@@ -71,6 +82,18 @@ class Comparison:
                 middle = (low + high) / 2
                 low, high = (middle, high) if self._exceeds(tally, middle) else (low, middle)
         return low
+
+
+def compare(tasks: Sequence[tuple[Outcomes, Outcomes]], level: float, margin: float) -> Comparison:
+    """Compare two rules on every round that both have finished on all `tasks`. `margin` is in points.
+
+    This is where the sweep and the report both get their verdict.
+    """
+    comparison = Comparison(level, margin / 100)
+    while tasks and all(comparison.rounds in outcomes for pair in tasks for outcomes in pair):
+        episode = comparison.rounds
+        comparison.add_round(first[episode] - second[episode] for first, second in tasks)
+    return comparison
 
 
 def next_stop(rounds: int, cap: int) -> int:

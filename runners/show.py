@@ -28,11 +28,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _show(arguments: argparse.Namespace) -> int:
     # Imported only now that nothing is known to shadow our packages.
     import records
-    from analysis.timeline import write_timeline
+    from analysis.timeline import missed_push, write_timeline
     from runners.cli.replay import play_again
 
     stem = arguments.out.absolute() / f"{arguments.job.resolve().name}-{arguments.episode}"
     job, result, is_same = play_again(arguments.job.absolute(), arguments.episode, overrides_of(arguments))
+    if remark := missed_push(job, result.episode):
+        print(remark)
     if result.chunks:
         records.write_atomically(chunks := Path(f"{stem}.npz"), result.chunks)
         write_timeline(job, result.episode, chunks, Path(f"{stem}.png"))

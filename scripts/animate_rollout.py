@@ -22,9 +22,10 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 import records
-from analysis.canvas import BLUE, GREEN, styled
-from analysis.timeline import MARKS, VALLEYS, spans
+from analysis.render.canvas import BLUE, GREEN, styled
+from analysis.render.timeline import MARKS, VALLEYS, spans
 from pace import Pace
+from pace.timing import Latency
 from runners.cli.replay import play_again
 from runners.episode.video import BAR, BORDER
 
@@ -46,7 +47,7 @@ def pictures(video: bytes) -> list[np.ndarray]:
 
 def draw_speeds(axes: Axes, speeds: np.ndarray, episode: records.Episode, now: int) -> None:
     """Draw what is known at step `now`, given the (queries, L - 1) speeds of the faster arm."""
-    for speed, span in zip(speeds, spans({}, episode), strict=True):
+    for speed, span in zip(speeds, spans(episode, Latency(), (speeds.shape[1] + 1, 1)), strict=True):
         start, horizon = span.origin, span.horizon
         if start <= now:
             steps, done = start + np.arange(len(speed)), min(horizon, now - start)

@@ -20,7 +20,7 @@ import numpy as np
 
 import records
 from analysis import published
-from analysis.runs import SMOOTHNESS
+from analysis.load.episodes import SMOOTHNESS
 from records.format import EPISODES_FILE, JOB_FILE
 
 RULES = {"fixed_h5": 5, "fixed_h25": 25, "fixed_h50": 50, "pace": None}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from analysis import stats
+from analysis.stats import intervals as stats
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def simulate_trainings(runs: int, spread: float, trials: int, rng: np.random.Gen
     for _ in range(trials):
         episode = (rng.normal(size=100) + rng.normal(size=(runs, 100))) / np.sqrt(2)
         success = (episode + spread * rng.normal(size=(runs, 1))) / np.hypot(1, spread) < ndtri(0.6)
-        scenes_only = stats.rate([stats.Scenes(success.sum(axis=0), np.full(100, runs))])
+        scenes_only = stats.rate([stats.Scenes.of(success.ravel(), np.tile(np.arange(100), runs))])
         pooled = stats.across_trainings(scenes_only, success.mean(axis=1))
         hits.append([found.low <= 0.6 <= found.high for found in (pooled, scenes_only)])
     return dict(zip(("pooled", "scenes only"), np.mean(hits, axis=0), strict=True))

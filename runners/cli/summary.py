@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 import records
+from records.horizons import ran_as, with_ran_as
 from records.rates import Estimate, rate
 from runners.config.specs import JobSpec, Sweep
 from runners.errors import Failure
@@ -40,10 +41,11 @@ def verdicts(sweep: Sweep, questions: Sequence[Question]) -> str:
     for question in questions:
         name = " − ".join(labels[specs[0]] for specs in (question.pairing.references, question.pairing.others))
         state = "open" if question.is_open else "stopped by a failure" if question.blocked else "undecided at the cap"
-        found = question.comparison.estimate() if question.rounds else Estimate(0, -1, 1)
+        comparison = question.comparison
+        found = comparison.estimate()
         interval = f"{100 * found.low:+.1f} to {100 * found.high:+.1f}"
-        verdict = question.comparison.verdict or state
-        rows.append((name, verdict, str(question.rounds), f"{100 * found.value:+.1f}", interval, _drawn(found)))
+        verdict = comparison.verdict or state
+        rows.append((name, verdict, str(comparison.rounds), f"{100 * found.value:+.1f}", interval, _drawn(found)))
     return table(rows)
 
 
@@ -107,6 +109,5 @@ def _row(folder: Path, label: str) -> tuple[str, ...] | None:
     count = f"{episodes.total()}" + (f" of {job.episodes}" if episodes.total() < job.episodes else "")
     interval = f"{found.low:.1%} to {found.high:.1%}"
     mean = f"{sum(horizons.elements()) / horizons.total():.1f}" if horizons else ""
-    if horizons and max(horizons) != job.settings["rule"].get("horizon", max(horizons)):
-        label += f" (ran as H = {max(horizons)})"
+    label = with_ran_as(label, ran_as(job.settings["rule"].get("horizon"), horizons))
     return job.task, label, count, f"{found.value:.1%}", interval, mean, str(invalid)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import records
 from envs.scenes import SCENES
-from records.sequential import LEVEL, Comparison, next_stop
+from records.sequential import LEVEL, Comparison, Outcomes, compare, next_stop
 from runners.config.specs import JobSpec, UntilOptions
 from runners.plan.comparisons import Pairing
 
@@ -18,6 +18,9 @@ from runners.plan.comparisons import Pairing
 class Question:
     pairing: Pairing
     comparison: Comparison
+    """On all the rounds that the records hold, as the report has it. Earlier sweeps may have left more than `asked`."""
+    asked: int = 0
+    """The rounds that this sweep has asked for. Only they count towards stopping, so a resumed sweep stops alike."""
     blocked: bool = False
     """Whether an episode that it needs has failed."""
 
@@ -31,19 +34,18 @@ class Question:
         return min(SCENES, *(spec.episodes for spec in self.specs))
 
     @property
-    def rounds(self) -> int:
-        return len(self.comparison.tallies)
-
-    @property
     def is_open(self) -> bool:
-        return not (self.comparison.verdict or self.blocked) and self.rounds < self.cap
+        decided_in = self.comparison.decided_in
+        is_decided = decided_in is not None and decided_in <= self.asked
+        return not (is_decided or self.blocked) and self.asked < self.cap
 
 
 class Rounds:
     def __init__(self, pairings: list[Pairing], until: UntilOptions) -> None:
-        level = LEVEL / len(pairings)
-        self.questions = [Question(pairing, Comparison(level, until.margin / 100)) for pairing in pairings]
-        self.provenance = {"reference": until.reference, "margin": until.margin, "level": level}
+        self._level, self._margin = LEVEL / len(pairings), until.margin
+        self.questions = [Question(pairing, compare([], self._level, self._margin)) for pairing in pairings]
+        tasks = sorted({spec.task.name for pairing in pairings for spec in pairing.references})
+        self.provenance = {"reference": until.reference, "margin": until.margin, "level": self._level, "tasks": tasks}
 
     def batches(self, folder_of: Callable[[JobSpec], Path | None]) -> Iterator[dict[JobSpec, int]]:
         """Yield how many episodes each job needs next. The caller runs them before it asks again."""
@@ -53,19 +55,20 @@ class Rounds:
             for question in still_open:
                 needed |= {spec: max(min(stop, question.cap), needed.get(spec, 0)) for spec in question.specs}
             yield needed
-            outcomes = cache(lambda spec: _outcomes(folder_of(spec)))
+            self._read_results(folder_of)
             for question in still_open:
-                _catch_up(question, min(stop, question.cap), outcomes)
+                question.asked = min(stop, question.cap)
+                question.blocked = question.comparison.rounds < question.asked
+
+    def _read_results(self, folder_of: Callable[[JobSpec], Path | None]) -> None:
+        """Closed questions are read too, since a job that ran on for another question may have added rounds."""
+        outcomes = cache(lambda spec: _outcomes(folder_of(spec)))
+        for question in self.questions:
+            pairs = zip(question.pairing.references, question.pairing.others, strict=True)
+            tasks = [(outcomes(reference), outcomes(other)) for reference, other in pairs]
+            question.comparison = compare(tasks, self._level, self._margin)
 
 
-def _catch_up(question: Question, stop: int, outcomes: Callable[[JobSpec], dict[int, bool]]) -> None:
-    pairs = list(zip(map(outcomes, question.pairing.references), map(outcomes, question.pairing.others), strict=True))
-    for episode in range(question.rounds, stop):
-        if not all(episode in job for pair in pairs for job in pair):
-            question.blocked = True
-            return
-        question.comparison.add_round(reference[episode] - other[episode] for reference, other in pairs)
-
-
-def _outcomes(folder: Path | None) -> dict[int, bool]:
-    return {episode.episode: episode.success for episode in records.read_episodes(folder)} if folder else {}
+def _outcomes(folder: Path | None) -> Outcomes:
+    episodes = records.read_episodes(folder) if folder else ()
+    return {episode.episode: episode.success for episode in episodes if episode.repeat == 0}

@@ -1,7 +1,6 @@
 """Made-up results in the shapes that sweeps and other evaluators write."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 
@@ -29,15 +28,17 @@ def custom(code="c0de", **options):
 def write_job(root, task, label, outcomes, *, rule=None, setup="starter", asked=None, chunk=50, **more):
     """Write a job. `outcomes` is a list, or a dict by episode.
 
-    `more` holds `per_task`, `minute` (when it began), other provenance, and settings that replace whole sections.
+    `more` holds `per_task`, `minute` (when it began), `swept` (the minute of its last sweep), other provenance,
+    and settings that replace whole sections.
     """
     if rule is None:
         rule = {"name": "fixed", "horizon": int(label[7:])} if label.startswith("fixed_h") else PACE
     outcomes = outcomes if isinstance(outcomes, dict) else dict(enumerate(outcomes))
     per_task = ["checkpoint", *filter(None, [OWN_SETTING.get(rule["name"])]), *more.pop("per_task", ())]
-    provenance = {name: more.pop(name) for name in ("follows", "checkpoint_set") if name in more}
-    if "minute" in more:
-        provenance["created"] = f"2026-01-01T00:{more.pop('minute'):02d}:00Z"
+    provenance = {name: more.pop(name) for name in ("follows", "checkpoint_set", "until", "threshold") if name in more}
+    for option, name in ("minute", "created"), ("swept", "swept"):
+        if option in more:
+            provenance[name] = f"2026-01-01T00:{more.pop(option):02d}:00Z"
     base = {
         "robotwin": {"revision": "abc", "stepping": "exact", "instruction_type": "unseen"},
         "policy": {"name": "starter"},
@@ -86,14 +87,31 @@ def under_conditions(plain, job, chunk):
         horizons.append(max(min(asked[-1], chunk - delay), delay) if mode == "async" else asked[-1])
     drawn = job.settings["rule"].get("samples") or job.settings.get("sampler", {}).get("samples", 1)
     pushed = job.settings.get("disturbance", {}).get("name") == "push" and plain.episode % 4 < 3
-    return replace(
-        plain,
-        horizons=horizons,
-        samples=drawn * len(horizons) + (mode == "async"),
-        waited=delay * (len(horizons) - 1) * (mode == "wait"),
-        clipped=sum(map(int.__ne__, asked, horizons)),
-        events=[{"tick": 33, "pushed": "shoe", "by": [0.03, -0.04]}] * pushed,
+    fields = {name: value for name, value in vars(plain).items() if name != "calls"}  # which is worked out anew
+    return records.Episode(
+        **fields
+        | {
+            "horizons": horizons,
+            "samples": drawn * len(horizons) + (mode == "async"),
+            "waited": delay * (len(horizons) - 1) * (mode == "wait"),
+            "clipped": sum(map(int.__ne__, asked, horizons)),
+            "events": [{"tick": 33, "pushed": "shoe", "by": [0.03, -0.04]}] * pushed,
+        }
     )
+
+
+def edit_episodes(folder, **fields):
+    lines = (folder / "episodes.jsonl").read_text().splitlines()
+    (folder / "episodes.jsonl").write_text("".join(json.dumps(json.loads(line) | fields) + "\n" for line in lines))
+
+
+def table_of(section, name):
+    return next(table for table in section.tables if table.name == name)
+
+
+def cells_of(table):
+    """What a reader sees, by heading."""
+    return {column.heading: [cell.text for cell in column.cells] for column in table.columns}
 
 
 def latency(steps, mode):

@@ -7,14 +7,12 @@ import pandas as pd
 import pytest
 import scipy.stats
 
-from analysis import load, published, stats, tables
-from analysis.across_figures import draw_across
-from analysis.canvas import render
-from analysis.figures import draw_costs
-from analysis.findings import findings
+from analysis import load, published, tables
+from analysis.contents import build_sections
+from analysis.render.canvas import render
 from analysis.report import main
-from analysis.sections import build_sections
-from tests.analysis.synthetic import PACE, custom, disturbance, latency, write_conditions, write_job
+from analysis.stats import intervals as stats
+from tests.analysis.synthetic import PACE, cells_of, custom, disturbance, latency, table_of, write_conditions, write_job
 
 
 @pytest.fixture(scope="module")
@@ -26,19 +24,27 @@ def runs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def sections(runs):
-    return {section.folder: section for section in build_sections(load(runs), [])}
+    return {section.folder or section.title: section for section in build_sections(load(runs), [])}
 
 
 def test_each_condition_is_a_group_with_a_readable_name_and_its_own_columns(sections):
-    names = sections[""].tables[0].data.fillna("").groupby(["group", "disturbance", "latency_steps", "latency_mode"])
+    names = (
+        sections["All jobs"]
+        .tables[0]
+        .data.fillna("")
+        .groupby(["group", "disturbance", "latency_steps", "latency_mode"])
+    )
     assert names.size().to_dict() == {
         ("starter", "none", 0, ""): 7,
         **{(f"starter-{name}", name, 0, ""): 5 for name in ("push", "pose_noise", "action_noise")},
         **{(f"starter-latency{steps}-wait", "none", steps, "wait"): 2 for steps in (5, 10)},
         **{(f"starter-latency{steps}-async", "none", steps, "async"): 4 for steps in (5, 10)},
     }
-    assert "under push (distance=0.05, latest=39)." in sections["starter-push"].caption
-    assert {name for name, section in sections.items() if "our addition" not in section.caption} == {"starter", ""}
+    assert "under push (distance=0.05, latest=39), our addition." in sections["starter-push"].caption
+    assert {name for name, section in sections.items() if "our addition" not in section.caption} == {
+        "starter",
+        "All jobs",
+    }
 
 
 def test_strengths_versions_and_policies_are_told_apart(tmp_path):
@@ -62,7 +68,7 @@ def test_a_rule_edited_between_conditions_is_not_followed_as_one(tmp_path):
     write_job(tmp_path, "click_bell", "Mine", [0] * 6, rule=custom("second"), minute=2, **disturbance("push"))
     write_job(tmp_path, "click_bell", "pace", [1] * 6)
     write_job(tmp_path, "click_bell", "pace", [1] * 6, rule=PACE | {"threshold": 0.2}, **disturbance("push"))
-    table = next(section.tables[0] for section in build_sections(load(tmp_path), []) if section.compares)
+    table = build_sections(load(tmp_path), [])[1].tables[0]
     assert table.data.loc[table.data["rule"] == "Mine", "difference"].isna().tolist() == [True]
     assert "The calibration of pace differs" in table.note
 
@@ -80,8 +86,8 @@ def test_results_under_a_condition_never_stand_beside_the_published_ones(tmp_pat
 
 
 def test_a_fixed_horizon_with_a_sampler_is_no_part_of_the_sweep(sections):
-    assert "fixed_h50+rtc" not in set(sections["starter"].table("sweeps").data["rule"])
-    assert "fixed_h50+rtc" in set(sections["starter"].table("main").data["rule"])
+    assert "fixed_h50+rtc" not in set(table_of(sections["starter"], "sweeps").data["rule"])
+    assert "fixed_h50+rtc" in set(table_of(sections["starter"], "main").data["rule"])
 
 
 def test_the_latency_table_gives_success_and_time_and_each_curve_starts_at_no_latency(sections):
@@ -97,10 +103,10 @@ def test_the_latency_table_gives_success_and_time_and_each_curve_starts_at_no_la
         95,
         95,
     ]  # the failures' 200 steps are left out
-    figure = draw_across(table)
+    figure = table.drawings[0].draw()
     names = [text.get_text().strip() for text in figure.legends[0].texts]
     assert names == ["waiting", "asynchronous", "asynchronous with rtc"]
-    curves = sorted(list(bars[0].get_ydata()) for bars in figure.axes[1].containers)
+    curves = sorted(list(line.get_ydata()) for line in figure.axes[1].lines)
     np.testing.assert_allclose(curves, [[97.5, 72.5, 47.5], [97.5, 92.5, 85], [97.5, 97.5, 97.5]])
 
 
@@ -109,7 +115,7 @@ def test_a_task_that_one_row_never_solved_is_left_out_of_every_time(tmp_path):
         write_job(tmp_path, "click_bell", "fixed_h25", [1] * 6, **settings)
         write_job(tmp_path, "place_shoe", "fixed_h25", [solved] * 6, **settings)
     write_job(tmp_path, "grab_roller", "fixed_h25", [0] * 6)
-    table = next(section.tables[0] for section in build_sections(load(tmp_path), []) if section.compares)
+    table = build_sections(load(tmp_path), [])[1].tables[0]
     assert table.data[["success", "time_to_success"]].to_numpy().tolist() == [[100, 95], [50, 110]]
     assert "Times are over click_bell alone" in table.note
 
@@ -156,24 +162,22 @@ def test_the_disturbance_table_gives_each_horizon_and_how_often_a_push_happened(
     rows = table.data.set_index(["disturbance", "rule"])
     assert list(rows.loc["push", "success"]) == pytest.approx([80, 80, 67.5, 37.5, 72.5])
     assert rows["pushed"].dropna().to_dict() == {("push", rule): 75 for rule in rows.loc["push"].index}
-    push = draw_across(table).axes[3]
-    assert push.get_title() == "push (in 75% of episodes)"
-    np.testing.assert_allclose(push.containers[0][0].get_xydata(), [[5, 80], [10, 80], [25, 67.5], [50, 37.5]])
+    push = table.drawings[0].draw().axes[3]
+    assert push.get_title() == "push (in 75% of episodes)\n1 task"
+    np.testing.assert_allclose(push.lines[1].get_xydata(), [[5, 80], [10, 80], [25, 67.5], [50, 37.5]])
 
 
-def test_the_page_opens_with_what_the_conditions_did_and_folds_each_group(runs, sections, tmp_path):
-    *_, push, verdict = findings(sections["starter-disturbances"])
-    assert "75% of episodes, success is highest for fixed_h5 and fixed_h10 (80.0%) and lowest for fixed_h50" in push
+def test_the_page_says_what_the_conditions_did_and_folds_each_group(runs, sections, tmp_path):
+    (verdict,) = sections["starter-disturbances"].findings
     assert "by up to 62.5 points (fixed_h50 under push)" in verdict
-    delayed = findings(sections["starter-latency"])[0]
-    assert "10 ticks, pace has 97.5% waiting, 47.5% asynchronous and 85.0% asynchronous with rtc" in delayed
+    _, delayed = sections["starter-latency"].findings
+    assert "97.5% waiting (145 ticks), 47.5% asynchronous (95 ticks), 85.0% asynchronous with rtc" in delayed
     assert main([str(runs), "--out", str(tmp_path), "--no-figures"]) == 0
     page = (tmp_path / "index.html").read_text()
-    assert all(sentence in page.partition("<nav>")[0] for sentence in (push, verdict, delayed))
-    headings = ["starter-disturbances", "starter-latency", "Each condition by itself", "All jobs"]
-    assert re.findall('<h2 id=".*?">(.*?)<', page) == headings
-    assert page.count("<details open>") == 2
-    assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r'id="(.*?)"', page))
+    assert all(sentence in page.partition("Each experiment in full")[0] for sentence in (verdict, delayed))
+    headings = ["Leaderboard", "Disturbances", "Latency", "Each experiment in full", "All jobs", "Terms"]
+    assert re.findall("<h2>(.*?)<", page) == headings
+    assert "<details><summary>starter-push <" in page
     assert len(pd.read_csv(tmp_path / "starter-push" / "main.csv")) == 10
 
 
@@ -189,12 +193,14 @@ def test_training_seeds_are_pooled_within_each_condition(tmp_path):
 def test_extra_samples_count_in_the_costs_and_are_shown_only_where_there_are_some(tmp_path, sections):
     write_job(tmp_path, "click_bell", "pace", [1] * 6)
     write_job(tmp_path, "click_bell", "aac", [1] * 6, rule={"name": "aac", "samples": 20})
-    section = build_sections(load(tmp_path), [])[0]
-    assert section.table("cost").view[["queries", "samples"]].to_numpy().tolist() == [["6.0", "6.0"], ["6.0", "120.0"]]
-    differences = section.table("cost_differences").data.set_index("metric")["difference"]
+    board, section, _ = build_sections(load(tmp_path), [])
+    for table in board.tables[0], table_of(section, "cost"):
+        assert (cells_of(table)["calls"], cells_of(table)["samples"]) == (["6.0", "6.0"], ["6.0", "120.0"])
+    differences = table_of(section, "cost_differences").data.set_index("metric")["difference"]
     assert (differences["queries"], differences["samples"]) == (0, -114)
-    assert [bar.get_width() for bar in draw_costs(section.table("cost")).axes[2].patches] == [6, 120]
-    assert not {"samples", "clipped"} & set(sections["starter"].table("cost").view)
+    bars = table_of(section, "cost").drawings[0].draw().axes[2].collections[0]
+    assert [end[0] for _, end in bars.get_segments()] == [6, 120]
+    assert not {"samples", "clipped", "queries"} & set(cells_of(table_of(sections["starter"], "cost")))
 
 
 @pytest.mark.filterwarnings("error")
@@ -203,11 +209,11 @@ def test_a_sweep_that_has_just_begun_can_be_drawn(tmp_path):
     guided = {"sampler": {"name": "rtc"}, **latency(5, "async")}
     write_job(tmp_path, "click_bell", "pace+rtc", [1, 0], asked=9, **guided)
     write_job(tmp_path, "click_bell", "pace", [0], asked=9, **latency(5, "wait"), **disturbance("push"))
-    sections = [section for section in build_sections(load(tmp_path), []) if section.compares]
-    assert [section.folder for section in sections] == ["starter-latency5-wait-disturbances", "starter-latency"]
-    for section in sections:
-        assert "0.0%†" in findings(section)[0]
-        assert render(draw_across(section.tables[0]), "", "")[0].startswith(b"\x89PNG")
+    sections = build_sections(load(tmp_path), [])
+    assert [section.folder for section in sections[1:3]] == ["starter-latency5-wait-disturbances", "starter-latency"]
+    assert all("0.0%" in (found := " ".join(sections[index].findings)) and "†" in found for index in (0, 2))
+    for section in sections[:3]:
+        assert render(section.drawings[0].draw(), "", "")[0].startswith(b"\x89PNG")
 
 
 def test_a_rule_on_few_tasks_under_one_disturbance_does_not_narrow_the_means(tmp_path):
@@ -219,3 +225,17 @@ def test_a_rule_on_few_tasks_under_one_disturbance_does_not_narrow_the_means(tmp
     means = found["starter-disturbances/disturbances"]
     assert (list(means["rule"]), list(means["tasks"])) == (["pace", "pace"], [2, 2])
     assert "fixed_h5" in set(found["starter-disturbances/disturbances_by_task"]["rule"])
+
+
+def test_a_disturbance_on_few_tasks_does_not_narrow_the_others(tmp_path):
+    for task, solved in ("click_bell", 1), ("place_shoe", 0):
+        for name in "none", "push":
+            write_job(tmp_path, task, "pace", [solved] * 6, **disturbance(name))
+    write_job(tmp_path, "click_bell", "pace", [1, 1, 0] * 2, **disturbance("pose_noise"))
+    rows = tables(load(tmp_path))["starter-disturbances/disturbances"].set_index("disturbance")
+    assert rows[["tasks", "success"]].round().T.to_dict("list") == {
+        "none": [2, 50],
+        "pose_noise": [1, 67],
+        "push": [2, 50],
+    }
+    assert rows.loc["pose_noise", "difference"] == pytest.approx(-100 / 3)

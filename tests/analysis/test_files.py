@@ -50,7 +50,7 @@ def test_a_foreign_or_edited_file_is_never_overwritten(arguments, out, capsys, n
     (out / name).write_text("my own work")
     before = contents(out)
     assert main(arguments) == 2
-    assert name in capsys.readouterr().err
+    assert (".report-files" if earlier == "unlisted" else name) in capsys.readouterr().err
     assert contents(out) == before
 
 
@@ -65,12 +65,12 @@ def test_only_untouched_files_of_an_earlier_report_are_removed(arguments, out):
     }
 
 
-@pytest.mark.parametrize("listed", [False, True])
-def test_a_report_of_the_first_release_is_ours(arguments, out, listed):
-    """That release listed names alone, and a copy from version control has no listing at all."""
-    shutil.copytree(ROOT / "results/report", out, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
-    if listed:
-        (out / ".report-files").write_text("\n".join(contents(out)) + "\n")
+@pytest.mark.parametrize("with_hashes", [False, True])
+def test_the_committed_report_and_one_of_the_first_release_are_ours(arguments, out, with_hashes):
+    """That release listed names alone."""
+    shutil.copytree(ROOT / "results/report", out, dirs_exist_ok=True)
+    if not with_hashes:
+        (out / ".report-files").write_text("\n".join(contents(out).keys() - {".report-files"}) + "\n")
     shutil.copytree(out / "starter", out / "kept")
     kept = contents(out / "kept")
     assert main(arguments) == 0

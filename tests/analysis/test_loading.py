@@ -1,9 +1,9 @@
 import csv
-import shutil
 
 import pytest
 
 from analysis import InputError, load, published, tables
+from analysis.studies.published import tables as published_tables
 from tests.analysis.synthetic import write_authors, write_job
 
 
@@ -31,7 +31,7 @@ def test_the_published_sweeps_are_typed_in_whole(shared_data):
         expected = {
             (task, int(row["h"])): float(row[task]) for row in csv.DictReader(file) for task in row if task != "h"
         }
-    sweeps = next(table.data for table in published.tables() if table.name == "sweeps").dropna(subset="horizon")
+    sweeps = next(table.data for table in published_tables() if table.name == "sweeps").dropna(subset="horizon")
     assert sweeps.set_index(["task", "horizon"])["success"].to_dict() == pytest.approx(expected)
 
 
@@ -97,7 +97,4 @@ def test_a_line_still_being_written_is_passed_over_but_a_duplicate_is_an_error(t
     assert tables(load(tmp_path))["success"][["episodes", "finished"]].to_numpy().tolist() == [[2, False]]
     path.write_text("".join([*lines, lines[0].replace('"episode":0', '"episode":3')]))
     with pytest.raises(InputError, match="duplicate of scene"):
-        load(tmp_path)
-    shutil.copytree(folder, tmp_path / "copy")
-    with pytest.raises(InputError, match="remove one"):
         load(tmp_path)

@@ -3,12 +3,9 @@
 import pytest
 
 from analysis import InputError, load, tables
-from analysis.figures import draw_table
-from analysis.findings import findings
+from analysis.contents import build_sections
 from analysis.report import main
-from analysis.sections import build_sections
-from analysis.timeline import draw_saved
-from tests.analysis.synthetic import TRIALS, custom, write_chunks, write_job
+from tests.analysis.synthetic import TRIALS, custom, table_of, write_chunks, write_job
 
 
 @pytest.fixture
@@ -31,22 +28,28 @@ def test_the_sweep_histogram_timeline_and_control_show_the_reference(runs, tmp_p
     page = (tmp_path / "report" / "index.html").read_text()
     assert "Horizons that Mine selected" in page
     assert "One rollout: click_bell, Mine, episode 0" in page
-    section = build_sections(load(runs), [], reference="Mine")[0]
-    legend = draw_table(section.table("sweeps")).axes[0].get_legend()
-    assert [text.get_text().strip() for text in legend.texts] == ["fixed horizon", "Mine"]
-    assert list(section.table("matched").data["rule"]) == ["matched_Mine", "Mine"]
-    speeds = draw_saved(section.group.example("Mine"), 0).axes[0]
+    section = build_sections(load(runs), [], reference="Mine")[1]
+    legend = table_of(section, "sweeps").drawings[0].draw().legends[0]
+    assert [text.get_text().strip() for text in legend.texts] == ["fixed horizon", "Mine, at its mean"]
+    assert list(table_of(section, "matched").data["rule"]) == ["matched_Mine", "Mine"]
+    speeds = section.drawings[-1].draw().axes[0]
     assert [line.get_xdata()[0] for line in speeds.lines if line.get_linestyle() == ":"] == [10, 40, 50, 80, 90]
 
 
 def test_the_findings_give_the_best_rule_the_gap_and_what_is_beyond_chance(runs):
-    standing, gap, verdict = findings(build_sections(load(runs), [], reference="Mine", rules=["Mine", "fixed_h5"])[0])
-    assert standing == "On click_bell, Mine has the highest success of the table's 2 rules, 90.0% [74.4, 96.5]."
-    assert "Mine is 73.3 points ahead of fixed_h5" in gap
-    assert "unlikely to be chance (p < 0.001)" in verdict
-    _, gap, verdict = findings(build_sections(load(runs), [])[0])
-    assert "pace is 10.0 points behind Mine, the best of the others" in gap
-    assert "ahead of fixed_h5 and Mine (older). These episodes cannot tell it from 3 other rules" in verdict
+    (finding,) = build_sections(load(runs), [], reference="Mine", rules=["Mine", "fixed_h5"])[0].findings
+    assert finding.startswith("On click_bell, Mine has the highest success, 90.0% [74.4, 96.5].")
+    assert "Mine is ahead of fixed_h5: +73.3 points" in finding
+    (finding,) = build_sections(load(runs), [])[0].findings
+    assert "Mine is not significantly different from fixed_h25: +6.7 points" in finding
+    (finding,) = build_sections(load(runs), [], reference="Mine (older)")[0].findings
+    assert "Mine (older) is behind fixed_h25: -83.3 points" in finding
+
+
+def test_a_rule_that_saved_no_chunks_is_told_how_to_get_its_timeline(tmp_path, capsys):
+    write_job(tmp_path, "click_bell", "Mine", [1], rule=custom())
+    assert main([str(tmp_path), "--out", str(tmp_path / "report")]) == 0
+    assert "No timeline: Mine saved no chunks. Sweep it with save_chunks=1." in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("reference", ["Mine", "Ours"])

@@ -5,7 +5,7 @@ import pytest
 
 from analysis import load, published, tables
 from analysis.report import main
-from tests.analysis.synthetic import INVALID, PACE, as_format_1, custom, write_job
+from tests.analysis.synthetic import INVALID, PACE, as_format_1, custom, disturbance, write_job
 
 TASKS = ["click_bell", "grab_roller", "place_shoe"]
 
@@ -33,7 +33,7 @@ def test_invalid_actions_are_counted_wherever_a_rate_is_shown(tmp_path, capsys):
     for path in rated:
         assert all(" invalid)" in path.with_suffix(suffix).read_text() for suffix in (".md", ".tex")), path
     assert "(6 invalid)" in capsys.readouterr().out
-    assert "(6 invalid)" in (out / "index.html").read_text().partition("<nav>")[0]
+    assert "(6 invalid)" in (out / "index.html").read_text().partition("</table>")[0]
 
 
 def test_no_label_claims_a_horizon_longer_than_the_chunks(tmp_path):
@@ -99,7 +99,7 @@ def test_the_main_table_has_every_rule_or_says_where_the_others_are(tmp_path, ca
     assert main([str(tmp_path), "--out", str(tmp_path / "report"), "--no-figures"]) == 0
     assert pd.read_csv(tmp_path / "report/starter/main.csv")["rule"].nunique() == min(count, 8)
     caption = (tmp_path / "report/starter/main.md").read_text()
-    assert ("4 more rules: rivals (rule7, rule8, rule9 and rule10)" in caption) == (count > 8)
+    assert ("jobs has 4 more rules: rule7, rule8, rule9 and rule10" in caption) == (count > 8)
     assert count <= 8 or len(pd.read_csv(tmp_path / "report/starter/rivals.csv")) == count
 
 
@@ -161,7 +161,7 @@ def test_two_sets_of_checkpoints_are_two_groups(tmp_path, names, minutes, sizes)
             write_job(tmp_path, task, "pace", [which] * 4, checkpoint=checkpoint, checkpoint_set=name, minute=minute)
     results = load(tmp_path)
     assert [len(group.runs) for group in results.groups] == sizes
-    assert {frozenset(run.successes.mean for run in group.runs) for group in results.groups} == {
+    assert {frozenset(run.success for run in group.runs) for group in results.groups} == {
         frozenset({0}),
         frozenset({1}),
     }
@@ -203,3 +203,17 @@ def test_a_horizon_on_every_task_is_in_the_main_table_however_many_ran_on_one(tm
     for horizon in range(30, 36):
         write_job(tmp_path, TASKS[0], f"fixed_h{horizon}", [1, 0])
     assert list(tables(load(tmp_path))["starter/main"]["rule"].unique()) == everywhere
+
+
+@pytest.mark.parametrize(("kept", "abandoned"), [(custom("first"), custom("edit")), (PACE, PACE | {"threshold": 1})])
+def test_the_version_swept_last_has_the_plain_label(tmp_path, kept, abandoned):
+    write_job(tmp_path, "click_bell", "rule", [1], rule=kept, minute=1, swept=3)
+    write_job(tmp_path, "click_bell", "rule", [0], rule=abandoned, minute=2, swept=2)
+    assert tables(load(tmp_path))["success"].set_index("rule")["success"].to_dict() == {"rule": 100, "rule (older)": 0}
+
+
+def test_the_disturbance_swept_last_has_the_plain_name(tmp_path):
+    write_job(tmp_path, "click_bell", "pace", [1], minute=1, swept=3, **disturbance("push", code="first"))
+    write_job(tmp_path, "click_bell", "pace", [0], minute=2, swept=2, **disturbance("push", code="edit"))
+    found = tables(load(tmp_path))["success"].set_index("disturbance")["success"].to_dict()
+    assert found == {"push": 100, "push (older)": 0}

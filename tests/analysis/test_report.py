@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 import records
-from analysis import load, published
-from analysis.canvas import canvas, render
-from analysis.latex import to_latex
+from analysis import load, published, studies
+from analysis.contents import build_sections
+from analysis.render.canvas import canvas, render, styled
+from analysis.render.latex import to_latex
 from analysis.report import main
-from analysis.sections import build_sections
 from tests.analysis.synthetic import TRIALS, write_chunks, write_job, write_study
 from tests.conftest import ROOT
 
@@ -39,6 +39,7 @@ def report(once):
 
 def test_every_table_and_figure_is_written_with_no_simulator_torch_or_ray(report):
     assert (report.parent / "printed").read_text().endswith("\n[]\n")
+    assert {path.suffix for path in report.glob("leaderboard.*")} == {".csv", ".md", ".tex", ".png", ".pdf"}
     for name in "main", "sweeps", "matched", "ablation", "sensitivity", "differences":
         assert {path.suffix for path in report.glob(f"starter/{name}.*")} == {".csv", ".md", ".tex", ".png", ".pdf"}
     for name in ("starter/timeline", "starter/horizons", "starter/rivals_queries", "real_robot", "published/sweeps"):
@@ -74,8 +75,8 @@ def test_the_main_table_fits_a_two_column_page_with_the_best_in_bold(tmp_path, r
     for task in names:
         for label in labels:
             write_job(tmp_path, task, label, [1] * 9 + [label == "fixed_h11"])
-    section = build_sections(load(tmp_path), [], rules=labels)[0]
-    (tmp_path / "main.tex").write_text(text := to_latex(section.tables[0], section.caption, "main"))
+    section = build_sections(load(tmp_path), [], rules=labels)[1]
+    (tmp_path / "main.tex").write_text(text := to_latex(section.tables[0], section.full_caption, "main"))
     assert re.findall(r"textbf\{(.*?)\}", text) == ["100.0"] * (tasks + 1)
     assert text.count(r"\caption") == (2 if rules > 8 else 1)
     assert not re.search("Overfull|too large", compile_latex(tmp_path, ["main.tex"]))
@@ -92,12 +93,13 @@ def test_only_the_png_has_the_title_and_the_setup():
     assert png != other_png
 
 
-def test_the_page_opens_with_findings_then_contents_then_one_open_table_per_section(report):
+def test_the_page_opens_with_the_answer_and_explains_every_label(report):
     page = (report / "index.html").read_text()
-    landmarks = ["What was found", "has the highest success", "<nav>", "<details open><summary>Success by task"]
+    landmarks = ["<h2>Leaderboard", "has the highest success", "<table", 'alt="Success against calls', "<h2>starter"]
     assert sorted(landmarks, key=page.index) == landmarks
-    assert re.findall("<details open><summary>(.*?)<", page) == ["Success by task", "Real robots"]
-    assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r'id="(.*?)"', page))
+    assert re.findall("<details open><summary>(.*?)<", page) == ["Real robots", "Success by task"]
+    assert page.count("reproduction") == 1
+    assert all(path.read_text().count("reproduction") == 1 for path in report.glob("starter/*.md"))
     assert all((report / name).exists() for name in re.findall(r'href="([^"#]*\.(?:csv|md|tex|pdf))"', page))
     explained = set(map(html.unescape, re.findall("<dt>(.*?)</dt>", page)))
     assert {rule.lstrip("'") for rule in pd.read_csv(report / "success.csv")["rule"]} < explained
@@ -124,7 +126,7 @@ def test_a_folder_without_results_gets_one_line_and_nothing_is_written(tmp_path,
     assert not list(tmp_path.iterdir())
 
 
-def test_the_committed_tables_are_what_the_committed_results_give(tmp_path):
+def test_the_committed_tables_are_what_the_committed_results_give(tmp_path, capsys):
     def read(folder):
         return {
             path.relative_to(folder): path.read_text() for kind in ("csv", "md") for path in folder.rglob(f"*.{kind}")
@@ -136,7 +138,37 @@ def test_the_committed_tables_are_what_the_committed_results_give(tmp_path):
 
     assert main([str(ROOT / "results"), "--out", str(tmp_path), "--no-figures"]) == 0
     assert read(ROOT / "results" / "report") == read(tmp_path)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "Under push, over 26 tasks, fixed_h10 has the highest success" in printed.partition("== Disturbances")[0]
+    assert "Left out" not in printed
     calm, pushed = (means(tmp_path / group / "main.md") for group in ("starter", "starter-push"))
     for rule in "fixed_h5", "fixed_h10", "fixed_h25", "fixed_h50", "pace":
         row = f"| {rule.replace('fixed_h', 'H = ').upper()} | {calm.get(rule, '')} | {pushed[rule]} |"
         assert " ".join(row.split()) in (ROOT / "README.md").read_text()
+
+
+def test_a_name_in_another_script_is_drawn_and_the_pdf_embeds_truetype_fonts():
+    def drawn(name):
+        with styled():
+            figure = canvas(6, 2)
+            figure.add_subplot().set_xlabel(name)
+            return render(figure, "", "")
+
+    (png, pdf), (other, _) = drawn("rule é Ж"), drawn("rule é Я")
+    assert png != other  # a missing letter would be the same box in both
+    assert b"/FontFile2" in pdf
+    assert b"/Type3" not in pdf
+
+
+def test_a_new_study_is_one_module(tmp_path, monkeypatch):
+    (tmp_path / "longest.py").write_text(
+        "import pandas as pd\nfrom analysis.render.table import Table\nPLACE = 9\n"
+        "def of_group(group, evidence):\n"
+        "    steps = [run.episodes['steps'].max() for run in group.runs]\n"
+        "    yield Table('longest', 'Longest', '', pd.DataFrame({'steps': steps}), findings=['It is long.'])\n"
+    )
+    monkeypatch.setattr(studies, "__path__", [*studies.__path__, str(tmp_path)])
+    write_job(tmp_path, "click_bell", "pace", [1, 0])
+    assert main([str(tmp_path), "--out", str(tmp_path / "report"), "--no-figures"]) == 0
+    assert pd.read_csv(tmp_path / "report/starter/longest.csv")["steps"].item() == 200
+    assert "It is long." in (tmp_path / "report/index.html").read_text()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from analysis import stats
+from analysis.stats import intervals as stats
 from scripts.interval_coverage import Case, simulate, simulate_trainings
 
 

@@ -3,8 +3,10 @@ import pytest
 
 import records
 from analysis import InputError
-from analysis.canvas import GREEN
-from analysis.timeline import draw_timeline, spans, write_timeline
+from analysis.render.canvas import GREEN
+from analysis.render.timeline import spans
+from analysis.studies.rollout import drawing_of
+from analysis.timeline import write_timeline
 from pace import Executor
 from pace.context import Prediction
 from pace.timing import ControlLoop, Latency
@@ -31,7 +33,7 @@ def test_each_action_is_placed_at_the_tick_at_which_the_control_loop_ran_it(dela
     ran = {tick: (queries[id(at[0])], at[1]) for tick, at in enumerate(sources) if at and id(at[0]) in queries}
     waited = sources.count(None)
     episode = records.Episode(0, 0, 0, "", True, "success", ticks - waited, loop.horizons, 1.0, waited=waited)
-    placed = list(spans({"latency.steps": delay, "latency.mode": mode}, episode))
+    placed = spans(episode, Latency(delay, mode), (50, 14))
     assert {span.origin + index: (query, index) for query, span in enumerate(placed) for index in span.run} == ran
     assert [span.asked for span in placed] == looks[: len(placed)]
 
@@ -42,7 +44,7 @@ def saved(root, label="fixed_h25", **notes):
 
 
 def test_events_holds_and_notes_are_drawn_at_their_ticks(tmp_path):
-    left, right, note = draw_timeline(*saved(tmp_path, trust=[0.5, np.nan, 0.25, 1])).axes
+    left, right, note = drawing_of(*saved(tmp_path, trust=[0.5, np.nan, 0.25, 1]), "fixed_h25").draw().axes
     assert [line.get_xdata()[0] for line in left.lines if line.get_color() == GREEN] == [33]
     assert [text.get_text() for text in right.texts] == ["pushed shoe, by [0.03, -0.04]"]
     assert [(hold.get_x(), hold.get_width()) for hold in left.patches] == [(25, 5), (55, 5), (85, 5)]

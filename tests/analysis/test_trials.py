@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from analysis import InputError, read_trials, real_robot_tables
-from analysis.readers import sheets
+from analysis.load import sheets
 from tests.analysis.synthetic import TRIALS
 
 SEMICOLONS = TRIALS.replace(",", ";").replace(".", ",")

@@ -43,7 +43,8 @@ def test_comparisons_stop_by_their_records_alone_resume_report_and_extend(fake, 
 
     (place.folder / "calls").unlink()
     fake(*GRID, "episodes=100", "workers=0")
-    assert (place.stored(), len(calls(place))) == (900, 900 - sum(map(len, expected.values())))
+    replayed = len(expected)  # one stored episode of each job, since the policy is a user's class
+    assert (place.stored(), len(calls(place)) - replayed) == (900, 900 - sum(map(len, expected.values())))
     assert "stopped" not in reported()
 
 
@@ -61,3 +62,28 @@ def test_repeats_of_a_scene_never_run_and_a_follower_is_compared_too(fake, place
 def test_a_sweep_with_nothing_to_decide_is_refused(command, hint, capsys):
     assert main([*command.split(), "until=decided"]) == 2
     assert hint in capsys.readouterr().err
+
+
+def reported_verdicts(place, group="starter"):
+    table = analysis.tables(analysis.load(place.folder / "runs"), reference="fixed_h25")[f"{group}/differences"]
+    rows = table[table["against"] != "best fixed"].round(1).itertuples()
+    return {row.against: (row.verdict, row.episodes // row.tasks, row.ci_low, row.ci_high) for row in rows}
+
+
+def test_a_plain_sweep_that_goes_on_until_decided_gets_the_sweeps_verdict_in_the_report(fake, place):  # noqa: F811
+    grid = "-m", "task=click_bell,place_shoe,press_stapler", "rule.horizon=5,25", "episodes=60", "workers=0"
+    fake(*grid)
+    for path in place.folder.glob("runs/*/episodes.jsonl"):  # as if it had been interrupted
+        path.write_text("".join(path.read_text().splitlines(keepends=True)[:23]))
+    found = verdicts(fake(*grid, *UNTIL))
+    assert found["fixed_h5"][:2] == ("higher", 23)
+    assert reported_verdicts(place) == found
+
+
+def test_each_conditions_verdict_is_the_same_in_the_sweep_and_the_report(fake, place):  # noqa: F811
+    output = fake(
+        "-m", "rule.horizon=5,25", "latency.steps=0,1", "latency.mode=wait", "episodes=15", *UNTIL, "workers=0"
+    )
+    last = output.rpartition("comparison")[2].replace("undecided at the cap", "undecided").splitlines()[1:3]
+    for line, group in zip(last, ("starter", "starter-latency1-wait"), strict=True):
+        assert verdicts(re.sub(r" \(.*?\)", "", line)) == reported_verdicts(place, group)

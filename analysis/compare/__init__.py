@@ -1,0 +1,1 @@
+"""Decide what may be pooled or compared, and under which labels."""

@@ -1,0 +1,1 @@
+"""Read records and other people's files into runs, each with a table of episodes."""

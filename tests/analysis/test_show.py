@@ -1,0 +1,27 @@
+"""What `runners.show` says of an episode. The replay itself is tested with the runners."""
+
+import pytest
+from matplotlib.figure import Figure
+
+import records
+from runners import show
+from runners.cli import replay
+from runners.episode.play import Result
+from tests.analysis.synthetic import disturbance, write_chunks, write_job
+
+
+@pytest.mark.parametrize(("index", "was_pushed"), [(0, True), (3, False)])
+def test_an_episode_whose_push_was_skipped_says_so(tmp_path, monkeypatch, capsys, index, was_pushed):
+    folder = write_job(tmp_path, "place_shoe", "pace", [1] * 4, **disturbance("push"))
+    result = Result(list(records.read_episodes(folder))[index], write_chunks(folder, index).read_bytes(), None)
+    monkeypatch.setattr(replay, "play_again", lambda *_: (records.read_job(folder), result, True))
+    titles, write = [], Figure.text
+
+    def text(figure, x, y, words, **look):
+        titles.append(" ".join(words.split()))
+        return write(figure, x, y, words, **look)
+
+    monkeypatch.setattr(Figure, "text", text)
+    assert show.main([str(folder), str(index), "--out", str(tmp_path / "shown")]) == 0
+    for said in capsys.readouterr().out, " ".join(titles):
+        assert ("No push happened" in said) != was_pushed
