@@ -50,7 +50,7 @@ def load(*paths: str | Path | Iterable[str | Path], assume_episodes: int = EPISO
     unfinished = sum(not run.finished for run in runs)
     if unfinished:
         notes.append(f"Unfinished jobs: {unfinished} of {len(runs)}, marked †. Their rates may still move.")
-    invalid = [run.invalid for run in runs if run.invalid]
+    invalid = [run.invalid for group in groups for run in group.runs if run.invalid]
     if invalid:
         notes.append(
             f"{counted(sum(invalid), 'episode')} in {counted(len(invalid), 'job')} ended on an invalid action. "

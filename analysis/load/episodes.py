@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +18,17 @@ SMOOTHNESS = ("boundary_jump", "interior_jump", "rms_jerk", "sparc")
 COUNT = np.float32  # small, exact for any count that an episode has, and NaN where it was not recorded
 # Each column's type, and how a record gives it. Text takes the type `object`.
 COLUMNS: dict[str, tuple[Any, Callable[[Episode], Any]]] = {
-    "episode": (np.int64, lambda record: record.episode),
-    "scene": (np.int64, lambda record: record.scene_seed),
-    "repeat": (np.int64, lambda record: record.repeat),
-    "success": (np.int8, lambda record: record.success),
+    "episode": (np.int64, attrgetter("episode")),
+    "scene": (np.int64, attrgetter("scene_seed")),
+    "repeat": (np.int64, attrgetter("repeat")),
+    "success": (np.int8, attrgetter("success")),
     "invalid": (COUNT, lambda record: record.termination == "invalid_action"),
-    "steps": (COUNT, lambda record: record.steps),
+    "steps": (COUNT, attrgetter("steps")),
     "decisions": (COUNT, lambda record: len(record.horizons)),
-    "calls": (COUNT, lambda record: record.calls),
-    "samples": (COUNT, lambda record: record.samples),
-    "waited": (COUNT, lambda record: record.waited),
-    "clipped": (COUNT, lambda record: record.clipped),
+    "calls": (COUNT, attrgetter("calls")),
+    "samples": (COUNT, attrgetter("samples")),
+    "waited": (COUNT, attrgetter("waited")),
+    "clipped": (COUNT, attrgetter("clipped")),
     "disturbed": (COUNT, lambda record: bool(record.events)),
     "boundary_jump": (float, lambda record: record.smoothness.get("boundary_jump")),
     "interior_jump": (float, lambda record: record.smoothness.get("interior_jump")),
@@ -54,10 +56,9 @@ def _frame(columns: dict[str, list[Any]], source: Path) -> pd.DataFrame:
         if array.dtype.kind == "f":
             array[np.isinf(array)] = np.nan
     for names in ["episode"], ["scene", "repeat"]:
-        seen = set()
-        for key in zip(*(columns[name] for name in names), strict=True):
-            if key in seen:
-                which = ", ".join(f"{name} {value}" for name, value in zip(names, key, strict=True))
-                raise InputError(f"{source} has a duplicate of {which}, which would be counted twice")
-            seen.add(key)
+        keys = list(zip(*(columns[name] for name in names), strict=True))
+        if len(set(keys)) < len(keys):
+            ((key, _),) = Counter(keys).most_common(1)
+            which = ", ".join(f"{name} {value}" for name, value in zip(names, key, strict=True))
+            raise InputError(f"{source} has a duplicate of {which}, which would be counted twice")
     return pd.DataFrame(arrays)

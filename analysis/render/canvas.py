@@ -100,7 +100,7 @@ def render(figure: Figure, title: str, setup: str) -> tuple[bytes, bytes]:
     bottom = max((legend.get_window_extent().y1 / DPI for legend in figure.legends), default=0)
     TightLayoutEngine(pad=0.5, w_pad=1, h_pad=1, rect=(0, bottom / top, 1, height / top)).execute(figure)
     png, pdf = io.BytesIO(), io.BytesIO()
-    agg.print_png(png, metadata={"Software": None})
+    agg.print_png(png, metadata={"Software": None}, pil_kwargs={"compress_level": 4})
     for heading in headings:
         heading.remove()
     plots = Bbox.from_bounds(0, 0, width, height)

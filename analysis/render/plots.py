@@ -84,7 +84,7 @@ def panels(count: int, most_across: int, width: float, height: float) -> tuple[F
     grid = figure.add_gridspec(down, across)
     found = [figure.add_subplot(grid[index]) for index in range(count)]
     for index, axes in enumerate(found):
-        axes.set(ylim=(-3, 103), yticks=[0, 50, 100])
+        axes.set(ylim=(-5, 107), yticks=[0, 50, 100])
         axes.locator_params("x", nbins=3)
         axes.tick_params(labelleft=index % across == 0)
         axes.set_ylabel(SUCCESS if index % across == 0 else "")

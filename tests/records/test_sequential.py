@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from records.sequential import Comparison, _log_capital
+from records.sequential import Comparison, _log_capital, compare
 
 rounds = st.lists(st.lists(st.integers(-1, 1), min_size=20, max_size=20), min_size=1, max_size=12)
 chances = st.tuples(st.floats(0, 1), st.floats(0, 1))
@@ -45,3 +45,12 @@ def test_the_verdict_agrees_with_the_interval_and_the_p_value_and_is_symmetric(r
 @pytest.mark.parametrize(("row", "verdict"), [([1, 0, 0, 0], "higher"), ([-1, 0, 0, 0], "lower"), ([0] * 4, "alike")])
 def test_each_verdict_comes_with_enough_rounds_and_not_before(row, verdict):
     assert (compared([row] * 5).verdict, compared([row] * 100).verdict) == (None, verdict)
+
+
+def test_stored_outcomes_are_compared_up_to_the_first_round_that_any_job_lacks():
+    won, lost = dict.fromkeys(range(40), True), dict.fromkeys(range(40), False)
+    gap = {episode: success for episode, success in lost.items() if episode != 30}
+    found, expected = compare([(won, lost), (won, gap)], level=0.025, margin=2), compared([[1, 1]] * 30, level=0.025)
+    assert found == expected
+    assert (found.rounds, found.verdict) == (30, "higher")
+    assert compared([[1, 1]] * (found.decided_in - 1), level=0.025).verdict is None
