@@ -15,6 +15,7 @@ PROTOCOL = {
     "robotwin.expert": ("curobo", SCENE_FILE),
     "robotwin.stepping": ("exact", "upstream"),
     "robotwin.shader": ("rt",),
+    "robotwin.actions": ("joints",),
 }
 
 

@@ -95,9 +95,10 @@ def is_pace_variant(run: Run, varied: list[str]) -> bool:
 
 
 def valley_options(settings: Settings) -> Settings | None:
-    """Return the arguments of `pace.Pace`, if valleys in the joint speeds decided this job's cuts."""
+    """Return the arguments of `pace.Pace`, if valleys in the chunks' own speeds decided this job's cuts."""
     own = section(settings, "rule")
-    if own.get("name") != "pace" or own.get("space") != "joint" or "threshold" not in own:
+    chunks_space = "cartesian" if settings.get("robotwin.actions") == "ee" else "joint"
+    if own.get("name") != "pace" or own.get("space") != chunks_space or "threshold" not in own:
         return None
     return {name: own.get(name) for name in ("threshold", "smoothing", "min_distance")}
 

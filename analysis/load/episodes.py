@@ -29,6 +29,7 @@ COLUMNS: dict[str, tuple[Any, Callable[[Episode], Any]]] = {
     "samples": (COUNT, attrgetter("samples")),
     "waited": (COUNT, attrgetter("waited")),
     "clipped": (COUNT, attrgetter("clipped")),
+    "failed_plans": (COUNT, attrgetter("failed_plans")),
     "disturbed": (COUNT, lambda record: bool(record.events)),
     "boundary_jump": (float, lambda record: record.smoothness.get("boundary_jump")),
     "interior_jump": (float, lambda record: record.smoothness.get("interior_jump")),

@@ -18,7 +18,7 @@ from records.horizons import with_ran_as
 
 RULE_SECTIONS = ("sampler", "rule", "filter")
 """The sections of the settings that make a rule. Every other section separates groups."""
-COSTS = ("calls", "samples", *SMOOTHNESS)
+COSTS = ("calls", "samples", "failed_plans", *SMOOTHNESS)
 
 
 @dataclass(frozen=True)

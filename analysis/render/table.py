@@ -19,6 +19,7 @@ COLUMN_NOTES = {
     "calls": "Calls of the policy are per episode.",
     "samples": "Samples are the chunks drawn per episode.",
     "clipped": "Clipped is the percentage of horizons that were changed to fit the latency.",
+    "failed_plans": "Failed plans are how often in an episode an arm stayed still, since no plan reached its pose.",
     "ran_as": "Ran as is the horizon that a fixed one was clipped to.",
     "pushed": "Pushed is the percentage of episodes in which a push happened; the rates are over all episodes.",
 }

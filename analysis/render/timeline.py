@@ -19,6 +19,7 @@ from analysis.render.plots import short
 from pace import Executor, Pace
 from pace.context import Prediction
 from pace.timing import ControlLoop, Latency
+from pace_actions import END_EFFECTORS
 from records import Episode
 
 MAX_DETAILED, MAX_CUTS = 20, 80  # more queries cannot be told apart on a page
@@ -89,9 +90,11 @@ def draw(episode: Episode, path: Path, latency: Latency, valleys: dict[str, Any]
     The cuts are the recorded ones, so the rule's own code is not needed. `valleys` holds the arguments of `Pace`, if
     its valleys decided the cuts and should be marked.
     """
-    rule = Pace(**valleys) if valleys else Pace(0.0, smoothing=False, min_distance=1)
     try:
         chunks, notes = _read(path, episode)
+        of_poses = chunks.shape[-1] == END_EFFECTORS.width
+        options = valleys or {"threshold": 0.0, "smoothing": False, "min_distance": 1}
+        rule = Pace(**options, arms=END_EFFECTORS.arms if of_poses else None)
         profiles = [rule.explain(chunk).profiles for chunk in chunks]
         queries = spans(episode, latency, chunks.shape[1:])
     except (ValueError, KeyError, TypeError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
@@ -108,7 +111,7 @@ def draw(episode: Episode, path: Path, latency: Latency, valleys: dict[str, Any]
             middle, above = span.origin + (span.run.start + span.run.stop) / 2, panels[0].get_xaxis_transform()
             panels[0].text(middle, 1.02, f"h={span.horizon}", ha="center", fontsize=7.5, transform=above)
     for axes, arm in zip(panels, ("Left", "Right"), strict=False):
-        axes.set_ylabel(f"{arm} arm speed (rad/s)")
+        axes.set_ylabel(f"{arm} arm speed ({'m/s' if of_poses else 'rad/s'})")
     for axes, name in zip(panels[2:], shown, strict=True):
         axes.plot([span.asked for span in queries], notes[name], "o-", color="black", ms=3, lw=0.5)
         axes.set_title(f"note: {short(name)}", loc="left", fontsize=8, pad=2)

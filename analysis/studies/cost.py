@@ -21,7 +21,6 @@ from analysis.studies._means import HORIZON_COSTS, HORIZONS, Means, job_rows
 from analysis.wording import over
 
 PLACE = 4
-COSTS = (*HORIZON_COSTS, *SMOOTHNESS)
 
 
 def of_group(group: Group, evidence: Evidence) -> Iterator[Table]:
@@ -34,13 +33,18 @@ def of_group(group: Group, evidence: Evidence) -> Iterator[Table]:
         beside = [rule for rule in (*main, *group.rules_where(kinds.is_matched)) if covers(group.by_rule[rule], tasks)]
         rules = [rule for rule in group.by_rule if rule in rivals or rule in beside]
         yield _table("rivals", "Rivals and controls", Means(group, rules, tasks))
-    rows = job_rows((run for run in group.runs if len(run.episodes) and not run.superseded), COSTS)
+    rows = job_rows((run for run in group.runs if len(run.episodes) and not run.superseded), _costs(group))
     note = f"{PERCENT} {HORIZONS} {SMOOTHNESS_UNITS}"
     yield Table("jobs", "Cost and smoothness of every job", note, rows, hidden=["episodes"])
 
 
+def _costs(group: Group) -> list[str]:
+    any_failed = any(run.means["failed_plans"] > 0 for run in group.runs)
+    return [*HORIZON_COSTS, *(["failed_plans"] if any_failed else []), *SMOOTHNESS]
+
+
 def _table(name: str, title: str, means: Means) -> Table:
-    data = means.rows(COSTS)
+    data = means.rows(_costs(means.group))
     drawn = data[data["rule"].isin(means.together)]
     drawings = []
     if drawn["calls"].notna().any():

@@ -18,6 +18,7 @@ from runners.errors import Failure
 from runners.schedule.rounds import Question
 
 LISTED = 20  # failures with one cause
+IF_ANY = ("failed plans", "invalid")  # counts that get a column only if some are not 0
 LABELLED = ("rule=", "episodes=", "disturbance", "latency")  # overrides that a row shows in any case
 
 
@@ -28,9 +29,9 @@ def results(sweep: Sweep, folders: dict[JobSpec, Path]) -> str:
     if not rows:
         return ""
     note = " (stand-in assets; not a reproduction of the paper)" if setup == "starter" else ""
-    header = ("task", "rule", "episodes", "success", "95% interval", "mean horizon", "invalid")
-    any_invalid = any(row[-1] != "0" for row in rows)
-    shown = [row if any_invalid else row[:-1] for row in [header, *sorted(rows, key=lambda row: row[0])]]
+    header = ("task", "rule", "episodes", "success", "95% interval", "mean horizon", *IF_ANY)
+    kept = [index for index, name in enumerate(header) if name not in IF_ANY or any(row[index] != "0" for row in rows)]
+    shown = [[row[index] for index in kept] for row in [header, *sorted(rows, key=lambda row: row[0])]]
     where = next(iter(specs)) if len(specs) == 1 else sweep.options.results_dir
     return f"Setup: {setup}{note}\n{table(shown)}\nResults: {where}"
 
@@ -97,11 +98,12 @@ def failures(found: Iterable[Failure]) -> str:
 def _row(folder: Path, label: str) -> tuple[str, ...] | None:
     job = records.read_job(folder)
     successes, episodes = Counter[int](), Counter[int]()
-    horizons, invalid = Counter[int](), 0
+    horizons, failed_plans, invalid = Counter[int](), 0, 0
     for episode in records.read_episodes(folder):
         successes[episode.scene_seed] += episode.success
         episodes[episode.scene_seed] += 1
         horizons.update(episode.horizons)
+        failed_plans += episode.failed_plans
         invalid += episode.termination == "invalid_action"
     if not episodes:
         return None
@@ -110,4 +112,4 @@ def _row(folder: Path, label: str) -> tuple[str, ...] | None:
     interval = f"{found.low:.1%} to {found.high:.1%}"
     mean = f"{sum(horizons.elements()) / horizons.total():.1f}" if horizons else ""
     label = with_ran_as(label, ran_as(job.settings["rule"].get("horizon"), horizons))
-    return job.task, label, count, f"{found.value:.1%}", interval, mean, str(invalid)
+    return job.task, label, count, f"{found.value:.1%}", interval, mean, str(failed_plans), str(invalid)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import records
-from analysis import InputError
+from analysis import InputError, load, tables
 from analysis.render.canvas import GREEN
 from analysis.render.timeline import spans
 from analysis.studies.rollout import drawing_of
@@ -10,7 +10,7 @@ from analysis.timeline import write_timeline
 from pace import Executor
 from pace.context import Prediction
 from pace.timing import ControlLoop, Latency
-from tests.analysis.synthetic import disturbance, latency, write_chunks, write_job
+from tests.analysis.synthetic import disturbance, edit_episodes, latency, write_chunks, write_job
 
 
 class Varied:
@@ -61,3 +61,16 @@ def test_a_png_is_written_only_from_the_episodes_own_chunks(tmp_path):
     assert not (tmp_path / "new").exists()
     write_timeline(job, episode, chunks, tmp_path / "new" / "timeline.png")
     assert (tmp_path / "new" / "timeline.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_policy_that_gives_poses_gets_its_speeds_in_metres_and_its_failed_plans(tmp_path):
+    folder = write_job(tmp_path, "place_shoe", "fixed_h50", [1], robotwin={"actions": "ee"})
+    edit_episodes(folder, failed_plans=3)
+    chunks = np.zeros((2, 50, 16))
+    chunks[:, :, 8] = 0.01 * np.arange(50)  # the right hand's x
+    np.savez(tmp_path / "poses.npz", chunks=chunks, horizons=[50, 50])
+    found = records.read_job(folder), next(records.read_episodes(folder)), tmp_path / "poses.npz"
+    _, right = drawing_of(*found, "fixed_h50").draw().axes
+    assert right.get_ylabel() == "Right arm speed (m/s)"
+    np.testing.assert_allclose(right.lines[0].get_ydata(), 0.5)
+    assert tables(load(tmp_path))["starter/cost"]["failed_plans"].item() == 3
