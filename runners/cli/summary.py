@@ -11,12 +11,14 @@ from rich.table import Column, Table
 from rich.text import Text
 
 import records
+from records.horizons import ran_as, with_ran_as
 from records.rates import Estimate, rate
 from runners.config.specs import JobSpec, Sweep
 from runners.errors import Failure
 from runners.schedule.rounds import Question
 
 LISTED = 20  # failures with one cause
+IF_ANY = ("failed plans", "invalid")  # counts that get a column only if some are not 0
 LABELLED = ("rule=", "episodes=", "disturbance", "latency")  # overrides that a row shows in any case
 
 
@@ -27,9 +29,9 @@ def results(sweep: Sweep, folders: dict[JobSpec, Path]) -> str:
     if not rows:
         return ""
     note = " (stand-in assets; not a reproduction of the paper)" if setup == "starter" else ""
-    header = ("task", "rule", "episodes", "success", "95% interval", "mean horizon", "invalid")
-    any_invalid = any(row[-1] != "0" for row in rows)
-    shown = [row if any_invalid else row[:-1] for row in [header, *sorted(rows, key=lambda row: row[0])]]
+    header = ("task", "rule", "episodes", "success", "95% interval", "mean horizon", *IF_ANY)
+    kept = [index for index, name in enumerate(header) if name not in IF_ANY or any(row[index] != "0" for row in rows)]
+    shown = [[row[index] for index in kept] for row in [header, *sorted(rows, key=lambda row: row[0])]]
     where = next(iter(specs)) if len(specs) == 1 else sweep.options.results_dir
     return f"Setup: {setup}{note}\n{table(shown)}\nResults: {where}"
 
@@ -40,10 +42,11 @@ def verdicts(sweep: Sweep, questions: Sequence[Question]) -> str:
     for question in questions:
         name = " − ".join(labels[specs[0]] for specs in (question.pairing.references, question.pairing.others))
         state = "open" if question.is_open else "stopped by a failure" if question.blocked else "undecided at the cap"
-        found = question.comparison.estimate() if question.rounds else Estimate(0, -1, 1)
+        comparison = question.comparison
+        found = comparison.estimate()
         interval = f"{100 * found.low:+.1f} to {100 * found.high:+.1f}"
-        verdict = question.comparison.verdict or state
-        rows.append((name, verdict, str(question.rounds), f"{100 * found.value:+.1f}", interval, _drawn(found)))
+        verdict = comparison.verdict or state
+        rows.append((name, verdict, str(comparison.rounds), f"{100 * found.value:+.1f}", interval, _drawn(found)))
     return table(rows)
 
 
@@ -95,11 +98,12 @@ def failures(found: Iterable[Failure]) -> str:
 def _row(folder: Path, label: str) -> tuple[str, ...] | None:
     job = records.read_job(folder)
     successes, episodes = Counter[int](), Counter[int]()
-    horizons, invalid = Counter[int](), 0
+    horizons, failed_plans, invalid = Counter[int](), 0, 0
     for episode in records.read_episodes(folder):
         successes[episode.scene_seed] += episode.success
         episodes[episode.scene_seed] += 1
         horizons.update(episode.horizons)
+        failed_plans += episode.failed_plans
         invalid += episode.termination == "invalid_action"
     if not episodes:
         return None
@@ -107,6 +111,5 @@ def _row(folder: Path, label: str) -> tuple[str, ...] | None:
     count = f"{episodes.total()}" + (f" of {job.episodes}" if episodes.total() < job.episodes else "")
     interval = f"{found.low:.1%} to {found.high:.1%}"
     mean = f"{sum(horizons.elements()) / horizons.total():.1f}" if horizons else ""
-    if horizons and max(horizons) != job.settings["rule"].get("horizon", max(horizons)):
-        label += f" (ran as H = {max(horizons)})"
-    return job.task, label, count, f"{found.value:.1%}", interval, mean, str(invalid)
+    label = with_ran_as(label, ran_as(job.settings["rule"].get("horizon"), horizons))
+    return job.task, label, count, f"{found.value:.1%}", interval, mean, str(failed_plans), str(invalid)
