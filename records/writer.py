@@ -105,8 +105,7 @@ def _continued(stored: Job, asked: Job, count: int) -> Job:
         if adds_episodes:
             provenance.pop("until", None)
     elif was_stopped:
-        if asked.episodes > stored.episodes:
-            provenance["until"] = asked.provenance["until"]
+        provenance["until"] = asked.provenance["until"] | {"episodes": episodes}
     elif adds_episodes or count < stored.episodes:  # a plain sweep's length no longer holds
         provenance["until"], episodes = asked.provenance["until"], max(asked.episodes, count)
     return replace(stored, episodes=episodes, provenance=provenance)

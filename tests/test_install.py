@@ -44,7 +44,17 @@ def test_a_script_that_appends_its_folder_to_the_path_finds_its_own_package(site
 
 def test_the_wheel_holds_our_packages_and_configs_and_nothing_else(site_packages, tmp_path):
     folders = {path.name for path in site_packages.iterdir() if path.is_dir() and path.suffix != ".dist-info"}
-    assert folders == {"analysis", "configs", "envs", "pace", "policies", "records", "runners"}
+    assert folders == {
+        "analysis",
+        "configs",
+        "envs",
+        "pace",
+        "pace_actions",
+        "pace_storage",
+        "policies",
+        "records",
+        "runners",
+    }
     assert (site_packages / "configs/task/place_shoe.yaml").is_file()
     script = "import envs.catalog, policies.serve\nprint(envs.catalog.__file__)"
     assert run_script(site_packages, tmp_path, {}, script) == f"{site_packages}/envs/catalog.py\n"

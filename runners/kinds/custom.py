@@ -224,5 +224,5 @@ def _try_out(group: str, factory: Any, options: dict[str, Any]) -> list[str]:
     if isinstance(declared, str) or not set(declared) <= set(ABILITIES):
         raise ValueError(f"needs and gives are tuples of any of {ABILITIES}, not {declared!r}")
     if group == "policy" and set(declared) - {"samples"} and not hasattr(found, "sample"):
-        raise ValueError("a policy that gives a trace or guidance needs a method sample(); see docs/extending.md")
+        raise ValueError("a policy that gives a trace or guidance needs a method sample(); see docs/policies.md")
     return list(declared)

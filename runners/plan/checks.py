@@ -103,7 +103,7 @@ def _needs(sweep: Sweep) -> str:
             if lacking := sorted(set(stage.needs()) - set(given)):
                 raise UsageError(
                     f"{group} {stage.label()} needs {NEEDS[lacking[0]]}, which this policy cannot give on {task.name}; "
-                    f"it gives {', '.join(given) or 'one chunk per query'} (docs/extending.md)"
+                    f"it gives {', '.join(given) or 'one chunk per query'} (docs/policies.md)"
                 )
     return "all that is needed"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import shlex
@@ -9,6 +10,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +33,13 @@ class ProbeError(RuntimeError):
 def disagreements(sweeps: list[str], versions: tuple[Path, Path], scratch: Path) -> dict[str, str]:
     """Return how the sweeps that differ do so. Each version starts from an empty cache."""
     models = _tiny_models(" ".join(sweeps), scratch)
-    typed = [sweep.format_map(models) for sweep in sweeps]
     places = scratch / "before", scratch / "after"
-    with ThreadPoolExecutor() as threads:
-        list(threads.map(_play, [typed, typed], versions, places))
+    with ExitStack() as stack, ThreadPoolExecutor() as threads:
+        # A server that keeps state cannot serve both versions at once.
+        needs_server = any("{xpolicylab}" in sweep for sweep in sweeps)
+        urls = [stack.enter_context(closing(_stateful_server())).url if needs_server else "" for _ in versions]
+        typed = [[sweep.format(**models, xpolicylab=url) for sweep in sweeps] for url in urls]
+        list(threads.map(_play, typed, versions, places))
     found = {
         sweep: _difference(*(_outcomes(place / "results" / str(n)) for place in places))
         for n, sweep in enumerate(sweeps)
@@ -74,6 +79,10 @@ def _difference(before: dict[str, dict[str, Any]], after: dict[str, dict[str, An
         if changed:
             return f"the {', '.join(changed)} of {name}"
     return "" if shared else "they have no episode in common"
+
+
+def _stateful_server() -> Any:
+    return importlib.import_module("tests.policies.stateful_server").StatefulServer(length=200)
 
 
 def _tiny_models(sweeps: str, scratch: Path) -> dict[str, Path]:

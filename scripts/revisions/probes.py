@@ -18,6 +18,8 @@ SENSITIVE = "episodes=1 rule=fixed rule.horizon=50 policy=custom policy._target_
 SERVED = "task=click_bell episodes=1 rule=fixed rule.horizon=50 policy.gpu_share=0"
 PI05 = f"{SERVED} policy=pi05 policy.python={{openpi}} policy.checkpoints={{pi05}} policy.batch_size=2"
 LEROBOT = f"{SERVED} policy=lerobot policy.python={{lerobot}} policy.checkpoints={{lerobots}}"
+XPOLICYLAB = "task=click_bell episodes=1 rule=fixed rule.horizon=150 policy=xpolicylab policy.history=2"
+XPOLICYLAB += " policy.checkpoint=a policy.url={xpolicylab}"
 EVERY_EXPERT = "task=glob(*) episodes=1 policy.demonstrations=1 policy.train_steps=1 rule=fixed rule.horizon=50"
 
 OF_THE_SIMULATOR = {
@@ -43,6 +45,7 @@ BEYOND_THE_DEFAULTS = [
     ("policy", "policy=starter", f"{STARTER} rule=fixed,aac,chunktrust sampler=rtc"),
     ("policy", "policy=pi05", f"{PI05} sampler=plain,rtc"),
     ("policy", "policy=openpi", PI05),  # the client is the same
+    ("policy", "policy=xpolicylab", XPOLICYLAB),
     ("policy", "policy=lerobot", LEROBOT + "/sighted_act policy.camera_names={{top:head_camera}}"),
     ("policy", "policy=lerobot", f"{LEROBOT}/diffusion"),
 ]

@@ -145,14 +145,14 @@ def test_the_child_gets_our_package_the_gpu_and_the_token_but_no_other_path(
 ):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
-    code = f"import os, sys; print(os.listdir(os.environ['PYTHONPATH']), file=sys.stderr); {IDLE}"
+    code = f"import os, sys; print(*sorted(os.listdir(os.environ['PYTHONPATH'])), file=sys.stderr); {IDLE}"
     log = tmp_path / "server.log"
     with ServerProcess(interpreter(code), checkpoint, "click_bell", gpu=True, token="sesame", log=log) as server:
         child = psutil.Process(server.pid)
         assert child.environ()["CUDA_VISIBLE_DEVICES"] == "3"
         assert child.environ()["PACE_SERVER_TOKEN"] == "sesame"
         assert "sesame" not in " ".join(child.cmdline())
-    assert log.read_text() == "['policies']\n"
+    assert log.read_text() == "pace_actions pace_storage policies\n"
     assert not server.alive() and has_ended(child)
 
 

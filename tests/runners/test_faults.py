@@ -130,7 +130,7 @@ def test_changed_weights_make_a_new_job_and_moved_ones_do_not(fake, place):
     for name, content in {"a.pt": "one", "copy.pt": "one", "b.pt": "two"}.items():
         (place.folder / name).write_text(content)
         fake("episodes=2", "workers=0", f"+policy.weights={name}")
-    assert (len(list(place.folder.glob("runs/*"))), len(calls(place))) == (2, 4)
+    assert (len(list(place.folder.glob("runs/*"))), len(calls(place))) == (2, 5)  # one is a check
 
 
 def test_a_card_that_stalls_is_named_and_gets_no_episodes(fake, place):

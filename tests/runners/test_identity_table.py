@@ -4,7 +4,7 @@ import asyncio
 import json
 import shutil
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
@@ -21,6 +21,7 @@ from runners.plan.planner import Plan
 from runners.progress import Progress
 from scripts.benchmarks.sweeps import unscreened_scenes
 from tests.pace.motions import wandering
+from tests.policies.stateful_server import StatefulServer
 from tests.policies.support import FaultyModel, lay_out_checkpoint, lay_out_lerobot
 
 PLUGINS = "tests.runners.plugins"
@@ -37,9 +38,10 @@ BASES = {
     "own sampler": f"{OWN_POLICY} rule=fixed sampler=custom sampler._target_=pace.samplers.Bid +sampler.samples=9",
     "starter": "rule=fixed policy.demonstrations=1 policy.train_steps=1",
     "openpi": "rule=fixed policy=openpi policy.url={0} policy.checkpoint=a",
-    "pi05": "rule=fixed policy=pi05 policy.checkpoints=weights policy.python=/bin/true",
+    "xpolicylab": "rule=fixed policy=xpolicylab policy.url={2} policy.checkpoint=a",
+    "pi05": "rule=fixed policy=pi05 policy.checkpoints=weights policy.python=/bin/false",
     "lerobot": "rule=fixed policy=lerobot policy.checkpoints=lerobot_weights policy.gpu_share=0.5 "
-    "policy.python=/bin/true",
+    "policy.python=/bin/false",
 }
 NEW, SAME = True, False
 TABLE = [
@@ -142,6 +144,15 @@ TABLE = [
     ("policy/openpi", "openpi policy.checkpoint=null", "policy.checkpoint=null", NEW),  # it may hold anything now
     ("policy/openpi", "openpi", "policy.connect_timeout=5", SAME),
     ("policy/openpi", "openpi", "policy.read_timeout=5", SAME),
+    *(
+        ("policy/xpolicylab", "xpolicylab", f"policy.{x}", SAME)
+        for x in ("url=[{2},{3}]", "connect_timeout=5", "read_timeout=5")
+    ),
+    *(
+        ("policy/xpolicylab", "xpolicylab", f"policy.{x}", NEW)
+        for x in ("checkpoint=b", "actions=ee", "history=2", "depth=true")
+    ),
+    ("policy/xpolicylab", "xpolicylab policy.checkpoint=null", "policy.checkpoint=null", NEW),
     ("policy/pi05", "pi05", "policy.checkpoints=same_weights", SAME),
     ("policy/pi05", "pi05", "policy.checkpoints=other_weights", NEW),
     ("policy/pi05", "pi05", "policy.python=/bin/sh", SAME),
@@ -213,7 +224,11 @@ def inputs(simulator, tmp_path_factory):
         servers = [stack.enter_context(create_server(Batcher(FaultyModel()), "127.0.0.1", 0, None)) for _ in "ab"]
         for server in servers:
             threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield folder, [f"ws://127.0.0.1:{server.socket.getsockname()[1]}" for server in servers]
+        yield (
+            folder,
+            [f"ws://127.0.0.1:{server.socket.getsockname()[1]}" for server in servers]
+            + [stack.enter_context(closing(StatefulServer())).url for _ in "ab"],
+        )
 
 
 def job_id(command):

@@ -34,6 +34,8 @@ def test_one_server_is_swapped_between_tasks_and_a_lost_one_changes_no_record(pl
         try:
             assert any(eventually(place.stored) for _ in range(5))
             (server,) = servers_of(driver)
+            is_in_use = lambda: any(found.status == psutil.CONN_ESTABLISHED for found in server.net_connections())  # noqa: E731
+            assert eventually(is_in_use)
             server.kill()
             output = driver.communicate(timeout=600)[0]
         finally:

@@ -157,7 +157,7 @@ def test_the_summary_counts_invalid_actions_and_claims_no_horizon_that_did_not_r
         *WAVER, "policy._target_=tests.runners.plugins.Short", "rule=fixed", "rule.horizon=40", "episodes=2"
     )
     header, row = output.splitlines()[-3:-1]
-    assert ("fixed_h40 (ran as H = 32)" in row, header.split()[-1], row.split()[-1]) == (True, "invalid", "2")
+    assert ("fixed_h40 (ran as 32)" in row, header.split()[-1], row.split()[-1]) == (True, "invalid", "2")
 
 
 def test_a_filter_that_spoils_the_plan_is_blamed_and_not_scored(place):
