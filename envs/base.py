@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Snapshot:
     camera_matrices: dict[str, CameraMatrices] = field(default_factory=dict)
     """For the cameras of `images` and `depth`."""
     arm_poses: ArmPoses = field(default_factory=ArmPoses)
+    robotwin: dict[str, Any] = field(default_factory=dict)
+    """If asked for, RoboTwin's own `now_obs` (from `get_obs`), `take_action_cnt`, `step_lim` and `task_name`."""
 
 
 class Environment(Protocol):
@@ -48,8 +50,11 @@ class Environment(Protocol):
         """Start an episode. A seed gives the same scene, whatever ran before."""
         ...
 
-    def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = ()) -> Snapshot:
-        """Read the state, and render `cameras` and `depth` and no others. Observing never changes the physics."""
+    def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = (), robotwin: bool = False) -> Snapshot:
+        """Read the state, and render `cameras` and `depth` and no others. Observing never changes the physics.
+
+        With `robotwin`, it also makes RoboTwin's own observation, which renders every camera.
+        """
         ...
 
     def step(self, action: np.ndarray, counted: bool = True) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -43,6 +43,9 @@ class Observation:
     arm_poses: ArmPoses = field(default_factory=ArmPoses, repr=False)
     step: int = 0
     """The episode's ticks before this one. An action is a tick, and so is a hold for the policy."""
+    robotwin: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """For a policy with `reads_robotwin = True`: RoboTwin's own `now_obs` (the dictionary of `get_obs`),
+    `take_action_cnt`, `step_lim` and `task_name`."""
 
     @property
     def end_effectors(self) -> np.ndarray:
@@ -64,6 +67,7 @@ class Observation:
             previous=tuple(step.copy() for step in self.previous),
             depth={camera: image.copy() for camera, image in self.depth.items()},
             camera_matrices=deepcopy(self.camera_matrices),
+            robotwin=deepcopy(self.robotwin),
         )
 
 

@@ -53,8 +53,8 @@ class DisturbedEnvironment:
         self._disturbance.begin(self._seed)
         self._clock = 0
 
-    def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = ()) -> Snapshot:
-        return self._disturbance.seen(self._env.observe(cameras, depth), self._clock)
+    def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = (), robotwin: bool = False) -> Snapshot:
+        return self._disturbance.seen(self._env.observe(cameras, depth, robotwin), self._clock)
 
     def step(self, action: np.ndarray, counted: bool = True) -> None:
         self._env.step(self._disturbance.executed(action, self._clock), counted)

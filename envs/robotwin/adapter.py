@@ -69,8 +69,10 @@ class RoboTwinEnv:
         folder = Source.find(self.settings).descriptions
         return draw_instruction(folder, self.name, scene, repeat, self.settings.instruction_type)
 
-    def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = ()) -> Snapshot:
+    def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = (), robotwin: bool = False) -> Snapshot:
         seen = Snapshot(joint_state(self.task), object_state(self.task), {}, arm_poses=sensors.arm_poses(self.task))
+        if robotwin:
+            seen.robotwin.update(self._own_observation())
         if not cameras and not depth:
             return seen
         with self._checked_rendering():
@@ -118,6 +120,11 @@ class RoboTwinEnv:
         if self.task is not None:
             release(self.task)
         self.task = self._stepper = self._video_camera = None
+
+    def _own_observation(self) -> dict[str, Any]:
+        with self._checked_rendering():
+            now = type(self.task).get_obs(self.task)  # the stepper has replaced the object's own
+        return {"now_obs": now, "take_action_cnt": self.steps, "step_lim": self.task.step_lim, "task_name": self.name}
 
     @contextmanager
     def _checked_rendering(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 from collections import deque
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from envs.base import Environment
@@ -15,7 +16,8 @@ MAX_HISTORY = 100
 
 class Frames:
     def __init__(self, env: Environment, policy: Policy, instruction: str) -> None:
-        self._env, self._instruction = env, instruction
+        self._instruction = instruction
+        self._look = partial(env.observe, robotwin=True) if _reads_robotwin(policy) else env.observe
         self._cameras, self._depth = getattr(policy, "cameras", ()), depth_cameras(policy)
         self._length = _history(policy)
         self._previous: deque[Observation] = deque(maxlen=self._length)
@@ -38,7 +40,7 @@ class Frames:
         self._now, self._step = None, self._step + 1
 
     def _observe(self) -> Observation:
-        seen = self._env.observe(self._cameras, self._depth)
+        seen = self._look(self._cameras, self._depth)
         return Observation(instruction=self._instruction, step=self._step, **vars(seen))
 
 
@@ -51,7 +53,11 @@ def depth_cameras(policy: Policy) -> tuple[str, ...]:
 
 
 def renders_for(policy: Policy) -> bool:
-    return bool(getattr(policy, "cameras", ()) or depth_cameras(policy))
+    return bool(getattr(policy, "cameras", ()) or depth_cameras(policy) or _reads_robotwin(policy))
+
+
+def _reads_robotwin(policy: Policy) -> bool:
+    return getattr(policy, "reads_robotwin", False) is True
 
 
 def _history(policy: Policy) -> int | None:

@@ -52,6 +52,8 @@ class TaskContext(Protocol):
 
 
 class Kind(Options):
+    is_users: ClassVar[bool] = False
+    """Whether it runs a user's code, which may depend on what no hash sees."""
     code: str = ""
     provenance: dict[str, Any] = {}  # noqa: RUF012
 
@@ -152,8 +154,16 @@ class PolicyKind(Kind):
     async def prepare(self: Self, context: TaskContext) -> Self:
         return self
 
+    def located(self, robotwin_root: str) -> PolicyKind:
+        """Return it with any path that may lie in `robotwin.root` made absolute, or raise PolicyError."""
+        return self
+
     def action_space(self) -> ActionSpace:
         return JOINTS
+
+    def longest_chunk(self) -> int | None:
+        """Return how many actions of a chunk it runs at most, if it cuts its chunks short."""
+        return None
 
     def checkpoint(self) -> dict[str, Any]:
         """Return the part of its identity that is always the task's own."""

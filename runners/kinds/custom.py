@@ -33,6 +33,7 @@ THIS_PROCESS = uuid.uuid4().hex
 
 
 class UserClass(Kind):
+    is_users = True
     group: str
     name: str
     target: str

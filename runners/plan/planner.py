@@ -16,7 +16,6 @@ from runners.config.specs import Extras, JobSpec, Stages, Sweep, TaskSpec
 from runners.episode.play import Request
 from runners.errors import SETUP_ERRORS, Failure, Fault, NotCachedError
 from runners.kinds.base import PolicyKind
-from runners.kinds.custom import UserClass
 from runners.plan.cache import Cache
 from runners.plan.identity import identify
 from runners.plan.screening import Run, Screener
@@ -39,9 +38,9 @@ class JobPlan:
 
     @property
     def users_groups(self) -> list[str]:
-        """Which of its rule, sampler, filter and policy are a user's own classes."""
+        """Which of its rule, sampler, filter and policy are a user's own code."""
         kinds = {**self.stages.by_name(), "policy": self.task.policy}
-        return [group for group, kind in kinds.items() if isinstance(kind, UserClass)]
+        return [group for group, kind in kinds.items() if kind.is_users]
 
     @property
     def screened_episodes(self) -> range:
