@@ -17,7 +17,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 SHARED_ASSETS = ROOT.parent / "shared" / "data" / "robotwin-assets.tar.xz"
 PARTS = ("rule", "stepping", "scaling", "driver")
-SLOW_PARTS = ("fresh", "start", "episodes")
+SLOW_PARTS = ("fresh", "start", "episodes", "frames")
 
 
 def main() -> int:
@@ -29,16 +29,19 @@ def main() -> int:
     add("--cache-dir", help="for start, whose first run of each version trains a policy (default: the sweep's)")
     add("--timed", type=int, default=10, metavar="N", help="replays to time against upstream (default: 10)")
     add("--replays", type=int, default=10, metavar="N", help="replays on which to compare outcomes (default: 10)")
+    add("--chunks", type=int, default=2, metavar="N", help="for frames: chunks of 25 actions to run (default: 2)")
     add("--json", action="store_true")
     arguments = parser.parse_args()
     if not (1 <= arguments.timed <= 2000 and 1 <= arguments.replays <= 2000):
         parser.error("--timed and --replays take 1 to 2,000")
+    if not 1 <= arguments.chunks <= 16:
+        parser.error("--chunks takes 1 to 16")
     sys.path.insert(0, str(ROOT))  # here and in Ray's workers, for `scripts.benchmarks`
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     os.environ["OMP_NUM_THREADS"] = "1"
     from envs.robotwin.source import Source, runtime_folder
     from envs.settings import SimSettings, SimulatorError
-    from scripts.benchmarks import projection, release, rule, stepping, sweeps
+    from scripts.benchmarks import frames, projection, release, rule, stepping, sweeps
 
     found: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -53,6 +56,7 @@ def main() -> int:
             found |= projection.main_table(
                 found["ms_per_action"]["exact"] / 1000, 1 / found["resets_per_second"]["exact"]
             )
+        found |= _alone(frames.measure, sim, arguments.chunks) if "frames" in arguments.only else {}
         starter = SimSettings(str(_assets("starter", Path(scratch))[1]), expert="cpu")
         found |= _alone(stepping.fresh_agreement, starter, arguments.replays) if "fresh" in arguments.only else {}
         if {"start", "episodes"} & set(arguments.only):

@@ -27,6 +27,7 @@ PATHS = (
     "calibration.demos",
     "calibration.file",
     "policy.checkpoints",
+    "policy.folder",
     "policy.python",
 )
 TEXTS = ("calibration.key", "calibration.arms", "calibration.task")  # a comma in these is part of the value

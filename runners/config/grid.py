@@ -80,7 +80,7 @@ class _Grid:
         for groups in _product(axes, [key for key in axes if key in (*GROUPS, FOLLOWS) and key != "task"]):
             config = self.compose(groups)
             options = set(_leaves(config, ""))
-            options |= {key for key in axes if axes[key].is_added and f"{key.partition('.')[0]}._ignore_" in options}
+            options |= {key for key in axes if axes[key].is_added and _may_be_added(key, config)}
             used |= options | ({FOLLOWS} if "follows" in config["rule"] else set())
             yield from (groups + rest for rest in _product(axes, [key for key in axes if key in options - {FOLLOWS}]))
         self._known |= used
@@ -95,6 +95,10 @@ class _Grid:
                     x for x in self._sources.choices(group) if _is_option(name, self._sources.config(group, x))
                 ]:
                     raise UsageError(f"{key} goes with {' or '.join(f'{group}={owner}' for owner in owners)}")
+                if key.startswith("policy.args.") and "policy._ignore_" not in self._known:
+                    if "policy.folder" not in self._known:
+                        raise UsageError(f"{key} goes with policy=robotwin")
+                    raise UsageError(f"write +{key}=... to pass an argument to the policy")
                 if f"{group}._ignore_" in self._known:
                     raise UsageError(f"write +{key}=... to pass an option to your own class")
             raise unknown("option", key, self._known)
@@ -120,6 +124,15 @@ class _Grid:
 
 def _product(axes: Axes, keys: list[str]) -> Iterator[Point]:
     return (tuple(zip(keys, values, strict=True)) for values in product(*(axes[key].values for key in keys)))
+
+
+def _may_be_added(key: str, config: dict[str, Any]) -> bool:
+    """A user's class takes any option, and a config with a mapping of `args` takes any of those."""
+    group, _, name = key.partition(".")
+    options = config.get(group)
+    if not isinstance(options, dict):
+        return False
+    return "_ignore_" in options or (name.startswith("args.") and "args" in options)
 
 
 def _is_option(name: str, config: dict[str, Any]) -> bool:

@@ -14,16 +14,18 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from pace_actions import JOINTS, ActionSpace
+from policies.base import PolicyError
 from runners.config import grid
 from runners.config.sources import TASK_MARK
 from runners.config.specs import JobOptions, JobSpec, RunOptions, Stages, Sweep, TaskSpec, default_cache_dir
 from runners.errors import UsageError, unknown
 from runners.fingerprint.files import Folders
-from runners.kinds.base import Kind, StageKind
+from runners.kinds.base import Kind, PolicyKind, StageKind
 from runners.kinds.builtin import BuiltinStage
 from runners.kinds.custom import UserPolicy, UserStage
 from runners.kinds.options import Options, absolute
 from runners.kinds.policies.served import ServedKind
+from runners.kinds.rules.fixed import FixedRule
 
 PLAINER = {
     "a valid integer": "a whole number",
@@ -68,6 +70,7 @@ def _job(config: dict[str, Any], kind: Callable[[str, str, str], Any]) -> JobSpe
     kinds = {group: kind(group, text, task if task in text else TASK_MARK) for group, text in texts.items()}
     if config["latency"]["steps"] == 0:  # in either mode
         del kinds["latency"]
+    kinds["policy"] = _fitting_policy(kinds["policy"], kinds["rule"], robotwin["root"])
     policy, sim = kinds.pop("policy"), options.robotwin
     space = policy.action_space()
     if space is not JOINTS:  # only RoboTwin's own `take_action` plans to poses
@@ -76,6 +79,22 @@ def _job(config: dict[str, Any], kind: Callable[[str, str, str], Any]) -> JobSpe
     spec = TaskSpec(setup, task, sim, options.scenes, policy)
     origin = tuple(config["_overrides_"]), config.get("_leader_", "")
     return JobSpec(spec, Stages(**kinds), options.calibration, options.episodes, *origin)
+
+
+def _fitting_policy(policy: PolicyKind, rule: StageKind, robotwin_root: str) -> PolicyKind:
+    """A job's label must not name a horizon, or a rule, that the policy's short chunks would overrule."""
+    try:
+        policy = policy.located(robotwin_root)
+        longest = policy.longest_chunk()
+    except PolicyError as error:
+        raise UsageError(str(error)) from None
+    is_overruled = longest and rule.horizon > longest if isinstance(rule, FixedRule) else longest == 1
+    if is_overruled:
+        raise UsageError(
+            f"rule {rule.label()} cannot run: this policy gives at most {longest} action(s) at a query. "
+            f"Use rule=fixed rule.horizon={longest}"
+        )
+    return policy
 
 
 def _for_actions(group: str, kind: StageKind, space: ActionSpace) -> StageKind:

@@ -1,0 +1,1 @@
+"""Run a folder in the convention of RoboTwin's `deploy_policy.py`, unchanged."""

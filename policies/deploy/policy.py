@@ -1,0 +1,216 @@
+"""A folder's `eval`, which steps the simulator itself, turned into a policy that returns whole chunks.
+
+`eval` runs until its first `take_action`, where the chunk is taken from it. At the next query it goes on: as many
+actions pass as really ran, each followed by the observation of that moment. It is aborted on entering the next one.
+So a window of frames ends up as it would have after a chunk that short.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import numpy as np
+
+from pace_actions import SPACES, ActionSpace
+from policies.base import EVERY_STEP, Observation, PolicyError
+from policies.deploy.chunks import as_numbers, chunk_starting_with, is_same, kept_rows, row_keys
+from policies.deploy.program import Program
+from policies.deploy.stand_ins import Taken, Uses, watched
+
+OWN_SCHEDULE = "To run it as RoboTwin does, with no rule, use policy.own_schedule=true rule=fixed rule.horizon=1"
+MAX_IDLE_EVALS = 100
+
+
+class FolderPolicy:
+    """What the three ways to run a folder share."""
+
+    cameras: tuple[str, ...] = ()
+    reads_robotwin = True
+    gives = ()  # a second chunk for one observation would move the model's window
+    history: int | str = 0
+
+    def __init__(self, program: Program, space: ActionSpace) -> None:
+        self.program, self._space, self.actions = program, space, space.name
+        self._asked_at: int | None = None
+        """The actions that had run at this episode's last query."""
+        self._episode_seed = 0
+
+    def reset(self, seed: int) -> None:
+        self._asked_at, self._episode_seed = None, seed
+        with self.program.running(seed):
+            self.program.reset()
+
+    def predict(self, observation: Observation, seed: int) -> np.ndarray:
+        done = _actions_before(observation)
+        if done == self._asked_at:
+            if done:
+                raise PolicyError(f"{self.program.name} has a memory, so it gives only one chunk for an observation")
+            self.reset(self._episode_seed)  # asynchronous latency asks twice about the start
+        chunk = self._predict(observation, seed)
+        self._asked_at = done
+        return chunk
+
+    def finish(self) -> None:
+        """Raise PolicyError if the episode that has just ended must not be scored."""
+
+    def _predict(self, observation: Observation, seed: int) -> np.ndarray:
+        raise NotImplementedError
+
+    def _action(self, taken: Taken | None) -> np.ndarray:
+        name, space = self.program.name, self._space
+        if taken is None:
+            raise PolicyError(f"{name}'s eval returned without calling take_action. {OWN_SCHEDULE}")
+        if taken.action_type != space.robotwin_type:
+            options = {other.robotwin_type: f"add policy.actions={other.name}" for other in SPACES.values()}
+            advice = options.get(taken.action_type, f"RoboTwin has only {' and '.join(options)}")
+            raise PolicyError(f"{name} calls take_action with action_type={taken.action_type!r}; {advice}")
+        if taken.action is None or taken.action.shape != (space.width,):
+            given = "no array of numbers" if taken.action is None else f"shape {taken.action.shape}"
+            raise PolicyError(f"{name} gave take_action {given}; it takes {space.description}")
+        return taken.action
+
+
+class OwnSchedule(FolderPolicy):
+    """Each action is a chunk of its own and `eval` is never aborted, so it may do whatever it does in RoboTwin."""
+
+    def _predict(self, observation: Observation, seed: int) -> np.ndarray:
+        program = self.program
+        program.env.show(observation)
+        with program.running(seed):
+            taken = program.coroutine.resume() if program.coroutine.is_paused else None
+            for _ in range(MAX_IDLE_EVALS):
+                taken = taken or program.begin_eval(program.model)
+        if taken is None:
+            raise PolicyError(f"{program.name}'s eval returned {MAX_IDLE_EVALS} times without calling take_action")
+        return self._action(taken)[None]
+
+
+class Act(FolderPolicy):
+    """RoboTwin's ACT returns one action for each `eval`, from a chunk that it predicts whenever its clock is at 0."""
+
+    def __init__(self, program: Program, space: ActionSpace, steps: int | None) -> None:
+        super().__init__(program, space)
+        self._steps = steps
+        if program.model.temporal_agg:
+            raise PolicyError(
+                f"with temporal_agg, {program.name} averages its chunks and gives none to a rule. "
+                f"Use +policy.args.temporal_agg=false, and filter=ensemble to average them here. {OWN_SCHEDULE}"
+            )
+
+    @staticmethod
+    def fits(model: object) -> bool:
+        return all(hasattr(model, name) for name in ("t", "query_frequency", "temporal_agg", "post_process"))
+
+    def _predict(self, observation: Observation, seed: int) -> np.ndarray:
+        program, model = self.program, self.program.model
+        program.env.show(observation)
+        with program.running(seed):
+            model.t = 0
+            first = self._action(program.begin_eval(model))
+            is_alone = program.coroutine.resume() is None
+            raw = as_numbers(getattr(model, "all_actions", None))
+            chunk = chunk_starting_with(first, [] if raw is None else [model.post_process(raw)])
+        if not is_alone or len(chunk) < max(model.query_frequency, 2):
+            raise PolicyError(
+                f"{program.name} keeps a queue of actions, but not as RoboTwin's ACT does. {OWN_SCHEDULE}"
+            )
+        return chunk[: model.query_frequency][: self._steps]
+
+
+class Chunked(FolderPolicy):
+    """For an `eval` that predicts one chunk and runs it. Each action that it takes is checked against that chunk."""
+
+    def __init__(self, program: Program, space: ActionSpace, history: int | None, steps: int | None) -> None:
+        """It reads `history` frames before a query, and runs `steps` actions of a chunk. None is all of them."""
+        super().__init__(program, space)
+        self.history, self._steps = EVERY_STEP if history is None else history, steps
+        self._uses = Uses()
+        self._model = watched(program.model, self._uses)
+        self._chunk = np.empty((0, space.width))
+        self._passed = 0
+        """How many of the chunk's actions `eval` has got past."""
+
+    def reset(self, seed: int) -> None:
+        super().reset(seed)
+        self._was_cut = False
+        self._between_actions: Counter[str] = Counter()
+        self._after_actions: Counter[str] = Counter()
+        self._kept_at_reset = kept_rows(self.program.model, self._space.width)
+        self._held_back: set[bytes] = set()
+
+    def finish(self) -> None:
+        """Let the last `eval` end, as RoboTwin does. Only that checks its actions, and shows how many it runs."""
+        with self.program.running(self._episode_seed):
+            while self.program.coroutine.is_paused:
+                self._pass_action()
+        skipped = self._after_actions - self._between_actions
+        if self._was_cut and skipped:
+            raise PolicyError(
+                f"{self.program.name}'s eval uses model.{min(skipped)} after its last action, which a shorter horizon "
+                f"would skip. Move that before its prediction, or run whole chunks with rule=fixed "
+                f"rule.horizon={len(self._chunk)}"
+            )
+
+    def _predict(self, observation: Observation, seed: int) -> np.ndarray:
+        program = self.program
+        if self._asked_at is not None:
+            with program.running(seed ^ 1):  # so that the chunk's noise does not depend on how many actions ran
+                self._catch_up(observation, self._asked_at)
+        program.env.show(observation)
+        self._uses.clear()
+        with program.running(seed):
+            taken = program.begin_eval(self._model)
+        first = self._action(taken)
+        self._chunk = chunk_starting_with(first, [*self._uses.results, *(taken.nearby if taken else ())])
+        self._passed = 0
+        self._refuse_a_queue()
+        return self._chunk[: self._steps]
+
+    def _catch_up(self, observation: Observation, asked_at: int) -> None:
+        """A frame that was not rendered cannot reach the query, so the last one that was stands in for it."""
+        env, done = self.program.env, _actions_before(observation)
+        frames = {_actions_before(frame): frame for frame in (*observation.previous, observation)}
+        for count in range(asked_at + 1, done + 1):
+            is_needed = isinstance(self.history, str) or done - count <= self.history
+            if not self.program.coroutine.is_paused or (is_needed and count not in frames):
+                raise PolicyError(f"{self.program.name} must be asked at every query, and the sampler left one out")
+            if count in frames:
+                env.show(frames[count])
+            env.take_action_cnt = count
+            self._pass_action()
+        self._was_cut |= self.program.coroutine.is_paused
+        self.program.coroutine.abort()
+
+    def _pass_action(self) -> None:
+        name, length = self.program.name, len(self._chunk)
+        self._uses.clear()
+        taken = self.program.coroutine.resume()
+        self._passed += 1
+        if taken is None:
+            self._after_actions |= self._uses.names
+            if self._passed < len(self._chunk[: self._steps]):
+                advice = f"To score it on those, add policy.steps={self._passed}" if self._passed > 1 else OWN_SCHEDULE
+                raise PolicyError(f"{name}'s eval runs only {self._passed} of its chunk's {length} actions. {advice}")
+            return
+        self._between_actions |= self._uses.names
+        if self._passed >= length or not is_same(self._action(taken), self._chunk[self._passed]):
+            raise PolicyError(
+                f"action {self._passed + 1} of {name}'s eval is not from the chunk of {length} that it began with: "
+                f"it changes its actions as it goes, or predicts again. {OWN_SCHEDULE}"
+            )
+
+    def _refuse_a_queue(self) -> None:
+        name, rows = self.program.name, row_keys(self._chunk)
+        if self._asked_at is None and len(self._chunk) == 1:
+            raise PolicyError(
+                f"{name}'s eval shows only one action at a time: it may keep a queue, or work out each as it goes. "
+                f"A rule needs the whole chunk in an array before the first take_action. {OWN_SCHEDULE}"
+            )
+        if rows <= self._held_back:
+            raise PolicyError(f"{name} keeps a queue: this chunk was predicted at an earlier query. {OWN_SCHEDULE}")
+        self._held_back = kept_rows(self.program.model, self._space.width) - self._kept_at_reset - rows
+
+
+def _actions_before(observation: Observation) -> int:
+    """Holds for the policy are not among them."""
+    return observation.robotwin["take_action_cnt"]

@@ -1,0 +1,2 @@
+window: 1   # frames that a chunk depends on
+length: 25

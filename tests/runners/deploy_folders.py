@@ -1,0 +1,102 @@
+"""Folders in the convention of RoboTwin's `deploy_policy.py`, each with one of the habits that real ones have."""
+
+import textwrap
+
+MODEL = '''
+import json
+from collections import deque
+
+import numpy as np
+
+
+class Model:
+    """Its chunk depends on each frame of its window, and it keeps what each prediction saw."""
+
+    def __init__(self, args):
+        self.args, self.window, self.saw = args, deque(maxlen=args["window"]), []
+        self.queue = []
+
+    def update_obs(self, observation):
+        self.window.append(observation)
+
+    def get_action(self, observation=None):
+        if observation is not None:
+            self.window.append(observation)
+        self.saw.append(list(self.window))
+        states = np.array([frame["joint_action"]["vector"] for frame in self.window])
+        move = 0.01 + 0.01 * np.sin(40 * states.sum() + np.arange(14)) + self.args["noise"] * np.random.rand(14)
+        return (states[-1] + np.arange(1, self.args["length"] + 1)[:, None] * move).astype(np.float32)
+
+    def next_actions(self, observation, count):
+        if not self.queue:
+            self.queue = list(self.get_action(observation))
+        found, self.queue = self.queue[:count], self.queue[count:]
+        return np.array(found)
+
+
+class Act(Model):
+    def __init__(self, args):
+        super().__init__(args)
+        self.t, self.query_frequency, self.temporal_agg = 0, args["length"], args.get("temporal_agg", False)
+
+    def post_process(self, actions):
+        return actions / 3
+
+    def step(self, observation):
+        if self.t % self.query_frequency == 0:
+            self.all_actions = 3 * self.get_action(observation)[None]
+        self.t += 1
+        return self.post_process(self.all_actions[:, (self.t - 1) % self.query_frequency])
+
+
+def get_model(usr_args):
+    return globals()[usr_args.get("model", "Model")](usr_args)
+
+
+def reset_model(model):
+    model.window.clear()
+    model.saw, model.queue, model.t = [], [], 0
+
+
+def eval(TASK_ENV, model, observation):
+'''
+FEED = """
+    TASK_ENV.take_action(action)
+    model.update_obs(TASK_ENV.get_obs())
+"""
+EVALS = {
+    "doubling": "for action in model.get_action(observation):" + FEED,  # as DP
+    "feeding": "if not model.window:\n    model.update_obs(observation)\nfor action in model.get_action():" + FEED,
+    "reshaping": "actions = model.get_action(observation).ravel() + 0.001\nfor action in actions.reshape(-1, 14):"
+    + FEED,
+    "truncating": "for action in model.get_action(observation)[:4]:" + FEED,
+    "popping": "TASK_ENV.take_action(model.next_actions(observation, 1)[0])",
+    "slicing": "for action in model.next_actions(observation, 3):" + FEED,
+    "act": "for action in model.step(observation):\n    TASK_ENV.take_action(action)",
+    "adjusting": "for step, action in enumerate(model.get_action(observation)):\n    action = action + 0.001 * step"
+    + FEED,
+    "looping": "while TASK_ENV.take_action_cnt < TASK_ENV.step_lim:\n"
+    "    for action in model.get_action(TASK_ENV.get_obs()):\n        TASK_ENV.take_action(action)",
+    "tidying": "for action in model.get_action(observation):\n    TASK_ENV.take_action(action)\n"
+    "model.update_obs(TASK_ENV.get_obs())",
+    "prying": "TASK_ENV.robot",
+    "exiting": "raise SystemExit(3)",
+    "posing": """
+model.get_action(observation)
+now = observation["endpose"]
+poses = np.tile([*now["left_endpose"], 1, *now["right_endpose"], 1], (3, 1))
+poses[:, 2] += [0.01, 0.02, 0.03]
+for pose in poses:
+    TASK_ENV.take_action(pose, action_type="ee")
+""",
+}
+
+
+def write_folder(root, habit, body=None):
+    folder = root / "policy" / habit
+    folder.mkdir(parents=True)
+    (folder / "__init__.py").write_text("from .deploy_policy import *\n")
+    (folder / "deploy_policy.py").write_text(MODEL + textwrap.indent(body or EVALS[habit], "    ") + "\n")
+    model = "model: Act\n" if habit == "act" else ""
+    (folder / "deploy_policy.yml").write_text(f"task_name: null\nwindow: 3\nlength: 6\nnoise: 0\n{model}")
+    return folder
