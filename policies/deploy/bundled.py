@@ -25,8 +25,12 @@ class Bundled:
     """What it loads, from RoboTwin's root. The braces hold its arguments, or `folder`."""
     history: Callable[[Any], int] = lambda model: 0
     """How many frames before a query's own can reach it."""
-    steps: Callable[[dict[str, Any]], Any] = lambda arguments: None
-    """How many actions of a chunk it runs, where that may be fewer than all."""
+    steps: Callable[[dict[str, Any]], int | None] = lambda arguments: None
+    """How many actions of a chunk it runs, if that is fewer than all."""
+
+
+def _fewer_than(length: int, argument: str) -> Callable[[dict[str, Any]], int | None]:
+    return lambda arguments: arguments[argument] if arguments.get(argument) in range(1, length) else None
 
 
 def _openpi(name: str, code: str, loads_from: str) -> Bundled:
@@ -35,7 +39,7 @@ def _openpi(name: str, code: str, loads_from: str) -> Bundled:
         code,
         ("pi_model.py",),
         checkpoint=lambda _: [OPENPI_CHECKPOINT % loads_from],
-        steps=lambda arguments: arguments.get("pi0_step"),
+        steps=_fewer_than(50, "pi0_step"),
     )
 
 
@@ -70,7 +74,7 @@ BUNDLED = (
             "{folder}/checkpoints/{ckpt_setting}/checkpoint-{checkpoint_id}/pytorch_model/mp_rank_00_model_states.pt"
         ],
         history=lambda model: 1,
-        steps=lambda arguments: arguments.get("rdt_step"),
+        steps=_fewer_than(64, "rdt_step"),
     ),
     _openpi("pi0", "7a31df13e3c7", "pi0"),
     _openpi("pi05", "3fad765094f3", "pi05"),

@@ -21,6 +21,7 @@ DEFAULTS = "deploy_policy.yml"
 CODE = (".py", ".yaml", ".yml")
 OUTPUT_FOLDERS = {"checkpoints", "wandb", "site-packages"}
 """Training and installing put files that look like code in these."""
+NEVER_PATHS = ("policy_name", "task_name", "task_config", "instruction_type")
 NAME_IT = "name what it loads with policy.checkpoint=PATH"
 
 
@@ -100,7 +101,8 @@ class Folder:
         skip = (*skip, cache_dir)
         paths = self.checkpoint_paths(arguments, named)
         if paths is None:
-            paths = [self.path, *self._paths_among(arguments)]
+            values = [value for name, value in arguments.items() if name not in NEVER_PATHS]
+            paths = [self.path, *self._paths_among(values)]
         try:
             code = set(self._code_files(skip))
             checkpoint = {}

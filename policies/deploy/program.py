@@ -160,7 +160,7 @@ def _forget(package: Package) -> None:
         if places == [None]:  # a namespace package has only its folders
             with suppress(KeyError, TypeError, AttributeError):
                 places = list(attributes["__path__"])
-        if any(map(is_inside, places)):
+        if name != "__main__" and any(map(is_inside, places)):
             own.append(name)
     for name in own:
         del sys.modules[name]

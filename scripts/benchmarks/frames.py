@@ -37,6 +37,7 @@ class Played:
     actions: np.ndarray
     final_state: bytes
     seconds: float
+    """Of CPU time on all threads, which is what software rendering costs."""
 
     def is_same(self, other: Played) -> bool:
         return np.array_equal(self.actions, other.actions) and self.final_state == other.final_state
@@ -53,7 +54,7 @@ def measure(sim: SimSettings, chunks: int) -> dict[str, Any]:
     return {
         "frames": {
             "actions": len(theirs.actions),
-            "robotwin_seconds": round(theirs.seconds, 1),
+            "robotwin_cpu_seconds": round(theirs.seconds, 1),
             "speedup_by_history": {history: round(theirs.seconds / run.seconds, 1) for history, run in ours.items()},
             "bit_identical": all(map(theirs.is_same, ours.values())),
         }
@@ -93,18 +94,18 @@ def their_loop(env: Any, module: Any, model: Any, before_eval: Callable[[], obje
 
     task.take_action = noting
     task.set_instruction(INSTRUCTION)
-    began = time.perf_counter()
+    began = time.process_time()
     with muted():
         module.reset_model(model)
         while task.take_action_cnt < task.step_lim and not task.eval_success:
             before_eval()
             module.eval(task, model, task.get_obs())
-    return Played(np.array(actions), physical_state(task.scene), time.perf_counter() - began)
+    return Played(np.array(actions), physical_state(task.scene), time.process_time() - began)
 
 
 def our_loop(env: Any, kind: PolicyKind, horizon: int, latency: Any = None) -> Played:
     with kind.open(TASK) as policy:
-        began = time.perf_counter()
+        began = time.process_time()
         executor = Executor(FixedHorizon(horizon))
         rollout = roll_out(env, policy, executor, INSTRUCTION, seed_stream(TASK, SEED, 0), latency)
-    return Played(np.array(rollout.actions), physical_state(env.task.scene), time.perf_counter() - began)
+    return Played(np.array(rollout.actions), physical_state(env.task.scene), time.process_time() - began)

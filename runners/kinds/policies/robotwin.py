@@ -23,6 +23,7 @@ from runners.fingerprint.files import Folders
 from runners.fingerprint.revisions import Part
 from runners.kinds.base import PolicyCheck, PolicyKind, TaskContext
 from runners.kinds.options import absolute
+from runners.paths import HOME
 
 SET_ELSEWHERE = {"task_name": "task", "task_config": "robotwin.task_config"}
 
@@ -65,6 +66,8 @@ class RoboTwinKind(PolicyKind):
             raise PolicyError(f"policy.folder needs a folder with deploy_policy.py; {places[-1]} has none")
         if len(found) > 1:
             raise PolicyError(f"policy.folder could be {places[0]} or {places[1]}; give its whole path")
+        if HOME.is_relative_to(*found):
+            raise PolicyError("policy.folder holds pace-bench itself; give the policy a folder of its own")
         return self.updated(folder=str(*found.values()))
 
     def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[PolicyCheck]:
@@ -89,6 +92,9 @@ class RoboTwinKind(PolicyKind):
         arguments["instruction_type"] = wanted
         for name in folder.unmentioned(self.args):
             context.progress.warn(f"nothing in {folder.path} mentions {name}; is policy.args.{name} spelled rightly?")
+        if steps := self.longest_chunk():
+            how = "predicts when it chooses" if self.own_schedule else f"runs at most {steps} actions of each chunk"
+            context.progress.warn(f"{folder.path.name} {how}, so its jobs name it {self.identity()['name']}")
         return self.updated(task=context.task, arguments=arguments, session=uuid.uuid4().hex)
 
     def action_space(self) -> ActionSpace:
@@ -99,7 +105,7 @@ class RoboTwinKind(PolicyKind):
             return 1
         known = recognise(self._folder().path)
         own = known.steps(self._arguments(self.task)) if known else None
-        return min((steps for steps in (self.steps, own) if isinstance(steps, int)), default=None)
+        return min((steps for steps in (self.steps, own) if steps), default=None)
 
     def gives(self, task: str) -> tuple[str, ...]:
         return ()
