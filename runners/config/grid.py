@@ -80,7 +80,7 @@ class _Grid:
         for groups in _product(axes, [key for key in axes if key in (*GROUPS, FOLLOWS) and key != "task"]):
             config = self.compose(groups)
             options = set(_leaves(config, ""))
-            options |= {key for key in axes if axes[key].is_added and _may_be_added(key, config)}
+            options |= {key for key in axes if axes[key].is_added and _may_be_added(key, options)}
             used |= options | ({FOLLOWS} if "follows" in config["rule"] else set())
             yield from (groups + rest for rest in _product(axes, [key for key in axes if key in options - {FOLLOWS}]))
         self._known |= used
@@ -126,13 +126,10 @@ def _product(axes: Axes, keys: list[str]) -> Iterator[Point]:
     return (tuple(zip(keys, values, strict=True)) for values in product(*(axes[key].values for key in keys)))
 
 
-def _may_be_added(key: str, config: dict[str, Any]) -> bool:
-    """A user's class takes any option, and a config with a mapping of `args` takes any of those."""
-    group, _, name = key.partition(".")
-    options = config.get(group)
-    if not isinstance(options, dict):
-        return False
-    return "_ignore_" in options or (name.startswith("args.") and "args" in options)
+def _may_be_added(key: str, options: set[str]) -> bool:
+    """A user's class takes any option, and a policy's folder takes any of `policy.args`."""
+    is_argument = key.startswith("policy.args.") and "policy.folder" in options
+    return is_argument or f"{key.partition('.')[0]}._ignore_" in options
 
 
 def _is_option(name: str, config: dict[str, Any]) -> bool:
