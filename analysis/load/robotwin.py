@@ -22,7 +22,8 @@ FILE_NAME = re.compile(r"_result(.*)\.txt")  # forks add a suffix, as in _result
 SHARE = re.compile(r"\d*\.?\d+")
 BATCH_FIELDS = ("Batch Workers", "Skipped Seeds")  # they say how an evaluation went, and not what was evaluated
 VIDEO = re.compile(r"episode_?(\d+).*\.mp4")
-TOP, DATE = "eval_result", re.compile(r"\d{4}-\d\d-\d\d")
+TOP = "eval_result"
+TIME = re.compile(r"\d{4}-?\d\d-?\d\d(\D?\d\d\D?\d\d(\D?\d\d(\.\d+)?)?)?")  # with any character for the colons
 
 
 @dataclass(frozen=True)
@@ -154,14 +155,16 @@ def _place(path: Path) -> _Place:
     folders, tasks = path.parts[:-1], published.tasks()
     # After the task come the policy, the config and the time, and between them at least one folder of the checkpoint.
     possible = [len(folders) - 5] if len(folders) > 5 and folders[-1] not in tasks else []
-    if DATE.match(folders[-1]):
+    if TIME.match(folders[-1]):
         possible = list(range(len(folders) - 5, 0, -1))
     top = max((index for index in possible if folders[index - 1] == TOP), default=None)
     named = [index for index in possible if folders[index] in tasks and index >= (top or 0)]
     # A checkpoint's folder may be named after a task too, so the folder right under the top goes first.
     index = top if top in named or not named else named[0]
     if index is not None:
-        task, policy, config, *checkpoint, _ = folders[index:]
+        task, policy, config, *checkpoint, last = folders[index:]
+        if more_than_a_time := TIME.sub("", last).strip(" _-"):  # as in `<time>_h5`
+            checkpoint.append(more_than_a_time)
         return _Place(Path(*folders[:index]), task, policy, config, "/".join(checkpoint))
     for index in range(len(folders) - 1, 0, -1):
         if folders[index] in tasks:  # whatever lies below the task is all that tells policies apart

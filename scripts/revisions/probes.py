@@ -12,6 +12,7 @@ from runners.config.parsing import parse
 from runners.config.sources import Sources
 from runners.episode.installation import EXPERT, LOOP, POSE_STEPPER, STARTER_ASSETS, STEPPERS
 from runners.fingerprint.revisions import Part
+from runners.paths import HOME
 
 STARTER = "task=place_shoe episodes=2 policy.demonstrations=8 policy.train_steps=300"
 SENSITIVE = "episodes=1 rule=fixed rule.horizon=50 policy=custom policy._target_=probe_policy.Sensitive"
@@ -20,6 +21,8 @@ PI05 = f"{SERVED} policy=pi05 policy.python={{openpi}} policy.checkpoints={{pi05
 LEROBOT = f"{SERVED} policy=lerobot policy.python={{lerobot}} policy.checkpoints={{lerobots}}"
 XPOLICYLAB = "task=click_bell episodes=1 rule=fixed rule.horizon=150 policy=xpolicylab policy.history=2"
 XPOLICYLAB += " policy.checkpoint=a policy.url={xpolicylab}"
+FOLDER = f"policy=robotwin policy.folder={HOME / 'scripts/benchmarks/sighted'}"
+WINDOW = "task=click_bell episodes=1 rule=fixed rule.horizon=200 +policy.args.length=250 +policy.args.window=2"
 EVERY_EXPERT = "task=glob(*) episodes=1 policy.demonstrations=1 policy.train_steps=1 rule=fixed rule.horizon=50"
 
 OF_THE_SIMULATOR = {
@@ -45,6 +48,7 @@ BEYOND_THE_DEFAULTS = [
     ("policy", "policy=starter", f"{STARTER} rule=fixed,aac,chunktrust sampler=rtc"),
     ("policy", "policy=pi05", f"{PI05} sampler=plain,rtc"),
     ("policy", "policy=openpi", PI05),  # the client is the same
+    ("policy", FOLDER, f"{WINDOW} {FOLDER} policy.history=1"),
     ("policy", "policy=xpolicylab", XPOLICYLAB),
     ("policy", "policy=lerobot", LEROBOT + "/sighted_act policy.camera_names={{top:head_camera}}"),
     ("policy", "policy=lerobot", f"{LEROBOT}/diffusion"),

@@ -60,6 +60,14 @@ def test_two_trees_of_one_task_are_kept_apart(tmp_path, second_day):
         assert list(tables(results)["success"]["success"]) == pytest.approx([20, 80])
 
 
+@pytest.mark.parametrize("last", ["h{h}", "2026-01-01 10:00:{h:02}_h{h}", "h{h}_20260101_1000{h:02}"])
+def test_a_last_folder_that_says_more_than_a_time_keeps_results_apart(tmp_path, last):
+    for horizon, rate in (5, 0.2), (50, 0.8):
+        folder = write_result(tmp_path, rate)
+        folder.rename(folder.with_name(last.format(h=horizon)))
+    assert sorted(tables(load(tmp_path))["success"]["successes"]) == [20, 80]
+
+
 def test_whatever_is_joined_is_named_in_a_note(tmp_path):
     write_result(tmp_path / "first", 0.2)
     write_result(tmp_path / "first", 0.4, day=2)

@@ -27,6 +27,7 @@ from tests.policies.support import FaultyModel, lay_out_checkpoint, lay_out_lero
 PLUGINS = "tests.runners.plugins"
 OWN_POLICY = f"policy=custom policy._target_={PLUGINS}.Waver"
 BASES = {
+    "robotwin": f"rule=fixed rule.horizon=1 policy=robotwin policy.folder={CONFIGS.parent}/scripts/benchmarks/sighted",
     "fixed": f"{OWN_POLICY} rule=fixed",
     "paper": f"{OWN_POLICY} rule=fixed setup=paper robotwin.root=one",
     "checkout": f"{OWN_POLICY} rule=fixed setup=paper robotwin.root=checkout",
@@ -161,6 +162,16 @@ TABLE = [
     ("policy/pi05", "pi05", "policy.gpu_share=0", NEW),
     ("policy/pi05", "pi05", "policy.batch_size=2", NEW),
     ("policy/pi05", "pi05", "policy.read_timeout=5", SAME),
+    ("policy/robotwin", "robotwin", "policy.folder=sighted", SAME),
+    ("policy/robotwin", "robotwin policy.checkpoint=weights", "policy.checkpoint=same_weights", SAME),
+    ("policy/robotwin", "robotwin policy.checkpoint=weights", "policy.checkpoint=other_weights", NEW),
+    *(
+        ("policy/robotwin", "robotwin", change, NEW)
+        for change in (
+            *("+policy.args.window=2", "policy.name=mine", "policy.actions=ee"),
+            *("policy.history=1", "policy.steps=5", "policy.own_schedule=true"),
+        )
+    ),
     ("policy/lerobot", "lerobot", "policy.checkpoints=lerobot_same_weights", SAME),
     ("policy/lerobot", "lerobot", "policy.checkpoints=lerobot_other_weights", NEW),
     ("policy/lerobot", "lerobot", "policy.checkpoints=lerobot_other_config", NEW),
@@ -207,6 +218,7 @@ def inputs(simulator, tmp_path_factory):
         (folder / "checkout" / name).symlink_to(simulator / part)
     mesh = folder / "other/assets/objects/050_bell/collision/base0.glb"
     mesh.write_bytes(mesh.read_bytes()[::-1])
+    shutil.copytree(CONFIGS.parent / "scripts/benchmarks/sighted", folder / "sighted")
     for name in "scenes.json", "same_scenes.json":
         (folder / name).write_text(json.dumps(unscreened_scenes()))
     for seed, name in enumerate(("demos", "other_demos")):
