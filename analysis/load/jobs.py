@@ -49,24 +49,26 @@ def read(folders: Iterable[Path], notes: list[str], on_error: Callable[[Exceptio
 
 
 def join(copies: dict[Path, list[records.Episode]], notes: list[str]) -> list[records.Episode]:
-    """Return each episode once, from the first copy that has it, and add to `notes` where a later copy disagrees."""
+    """Return each episode once, from the first copy that has it, and nothing from a copy that disagrees."""
     first, *others = copies
     episodes = list(copies[first])
     for folder in others:
         by_index = {episode.episode: episode for episode in episodes}
         by_scene = {(episode.scene_seed, episode.repeat): episode for episode in episodes}
-        conflicts = []
+        conflicts, new = [], []
         for episode in copies[folder]:
             known = by_index.get(episode.episode) or by_scene.get((episode.scene_seed, episode.repeat))
             if known is None:
-                episodes.append(episode)
+                new.append(episode)
             elif difference := records.differences(known, episode):
                 conflicts.append(f"episode {known.episode}: {difference}")
         if conflicts:
             notes.append(
                 f"Copies differ: {folder} disagrees with {first} on {counted(len(conflicts), 'episode')} "
-                f"({conflicts[0]}). Its own records of those are left out."
+                f"({conflicts[0]}). All its episodes are left out."
             )
+        else:
+            episodes += new
     return episodes
 
 

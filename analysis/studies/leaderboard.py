@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from analysis.compare import kinds
 from analysis.compare.captions import OUR_ADDITION, caption
 from analysis.compare.conditions import SECTIONS
-from analysis.compare.groups import Group
+from analysis.compare.groups import Group, covers
 from analysis.load.settings import split, without
 from analysis.render import plots
 from analysis.render.canvas import BLUE, canvas
@@ -99,10 +99,12 @@ def _blocks(group: Group, has_conditions: bool) -> list[_Block]:
     pairs = {rule: pairs_of(runs, group.by_rule[baseline]) for rule, runs in group.by_rule.items()}
     pairs[baseline] = []
     pairing, blocks = Pairing(pair for own in pairs.values() for pair in own), []
-    for rules in split(group.by_rule, lambda rule: tuple(group.by_rule[rule])):
-        tasks = tuple(group.by_rule[rules[0]])
-        lines = [list(group.by_rule[rule].values()) for rule in rules]
+    for tasks in dict.fromkeys(map(tuple, group.by_rule.values())):
+        rules = _rules_on(group, tasks, baseline)
+        lines = [[group.by_rule[rule][task] for task in tasks] for rule in rules]
         differences, rows = [pairing.difference(pairs[rule]) for rule in rules], []
+        if set(tasks) > set(group.by_rule[baseline]):  # the baseline's own block has them, beside rates that they fit
+            differences = [None] * len(rules)
         for runs, found, rate in zip(lines, differences, summary.beside_differences(lines, differences), strict=True):
             row = {"condition": group.conditions.name, "rule": runs[0].label, "against": baseline, "tasks": len(tasks)}
             row |= rate | summary.costs(runs, ["calls", "samples"])
@@ -117,23 +119,40 @@ def _blocks(group: Group, has_conditions: bool) -> list[_Block]:
     return sorted(blocks, key=lambda block: -len(block.tasks))
 
 
+def _rules_on(group: Group, tasks: tuple[str, ...], baseline: str) -> list[str]:
+    """Return those that ran on just these tasks, and those that ran on more and must be seen beside them."""
+    covering = [rule for rule, runs in group.by_rule.items() if covers(runs, tasks)]
+    if tasks == tuple(group.by_rule[baseline]):
+        return covering
+    return [rule for rule in covering if rule == baseline or tuple(group.by_rule[rule]) == tasks]
+
+
 def _baseline(group: Group) -> str:
-    """Return the best of the fixed horizons that ran on most tasks, the longer in a tie; or else the reference."""
+    """Return the best fixed horizon, the longer in a tie; or else the reference.
+
+    One that has done no more than half as much as the broadest is a side study, or has only just begun.
+    """
     fixed = group.rules_where(kinds.plain_horizon)
     if not fixed:
         return group.reference
-    widest = max((group.by_rule[rule].keys() for rule in fixed), key=len)
+    done = {rule: sum(len(run.episodes) / run.requested for run in group.by_rule[rule].values()) for rule in fixed}
+    broadest = max(fixed, key=done.__getitem__)
 
-    def merit(rule: str) -> tuple[float, int | None]:
-        success = fmean(run.success for run in group.by_rule[rule].values())
-        return round(success, 9), kinds.plain_horizon(group.example(rule))
+    def merit(rule: str) -> tuple[float, float, int | None]:
+        yardstick = group.by_rule[broadest]
+        leads = [
+            run.success - yardstick[task].success for task, run in group.by_rule[rule].items() if task in yardstick
+        ]
+        return round(fmean(leads or [-1]), 9), done[rule], kinds.plain_horizon(group.example(rule))
 
-    return max((rule for rule in fixed if group.by_rule[rule].keys() == widest), key=merit)
+    return max((rule for rule in fixed if 2 * done[rule] > done[broadest]), key=merit)
 
 
 def _leading(blocks: list[_Block]) -> _Block:
-    """Return the broadest block that compares rules, if any does."""
-    return next((block for block in blocks if len(block.rows) > 1), blocks[0])
+    """Return the broadest block that sets rules beside the baseline, or else the broadest that compares any."""
+    comparing = [block for block in blocks if len(block.rows) > 1]
+    with_baseline = [block for block in comparing if block.baseline in set(block.rows["rule"])]
+    return (with_baseline or comparing or blocks)[0]
 
 
 def _part(block: _Block, unfolded: bool) -> Table:

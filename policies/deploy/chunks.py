@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -62,11 +63,19 @@ def row_keys(rows: np.ndarray) -> set[bytes]:
     return {row.tobytes() for row in rows.astype(np.float32)}
 
 
-def kept_rows(model: Any, width: int) -> set[bytes]:
-    """Return the keys of whatever could be an action in the model's attributes, and in theirs."""
-    values = _attributes(model)
+def kept_rows(owners: Iterable[Any], width: int) -> set[bytes]:
+    """Return the keys of whatever could be an action in the owners' attributes, and in theirs."""
+    values = [value for owner in owners for value in _attributes(owner)]
     values += [inner for value in values for inner in _attributes(value)]
     return {key for value in values for rows in arrays_of_actions(value, width) for key in row_keys(rows)}
+
+
+def shallow_state(value: Any) -> tuple[object, list[Any]]:
+    """Return something that differs once `value` is replaced or changed, and the objects to keep until then."""
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list | deque | set) else ()
+    kept = [value, *islice(parts, MAX_ROWS)]
+    numbers = value.tobytes() if isinstance(value, np.ndarray) and value.size <= 32 * MAX_ROWS else None
+    return (list(map(id, kept)), numbers), kept
 
 
 def _attributes(owner: Any) -> list[Any]:

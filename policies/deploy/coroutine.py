@@ -7,6 +7,8 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
+from policies.base import PolicyError
+
 RESUME, ABORT, STOP = "resume", "abort", "stop"
 
 
@@ -73,7 +75,7 @@ def _error_of(function: Callable[[], object]) -> BaseException | None:
     except Aborted:
         return None
     except SystemExit as error:  # it would end the worker without a word
-        return RuntimeError(f"the policy called exit({error.code!r})")
+        return PolicyError(f"the policy called exit({error.code!r})")
     except BaseException as error:
         return error
     return None

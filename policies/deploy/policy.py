@@ -13,7 +13,7 @@ import numpy as np
 
 from pace_actions import SPACES, ActionSpace
 from policies.base import EVERY_STEP, Observation, PolicyError
-from policies.deploy.chunks import as_numbers, chunk_starting_with, is_same, kept_rows, row_keys
+from policies.deploy.chunks import as_numbers, chunk_starting_with, is_same, kept_rows, row_keys, shallow_state
 from policies.deploy.program import Program
 from policies.deploy.stand_ins import Taken, Uses, watched
 
@@ -135,7 +135,7 @@ class Chunked(FolderPolicy):
         self._was_cut = False
         self._between_actions: Counter[str] = Counter()
         self._after_actions: Counter[str] = Counter()
-        self._kept_at_reset = kept_rows(self.program.model, self._space.width)
+        self._kept_at_reset = self._kept_rows()
         self._held_back: set[bytes] = set()
 
     def finish(self) -> None:
@@ -146,7 +146,7 @@ class Chunked(FolderPolicy):
         skipped = self._after_actions - self._between_actions
         if self._was_cut and skipped:
             raise PolicyError(
-                f"{self.program.name}'s eval uses model.{min(skipped)} after its last action, which a shorter horizon "
+                f"{self.program.name}'s eval uses {min(skipped)} after its last action, which a shorter horizon "
                 f"would skip. Move that before its prediction, or run whole chunks with rule=fixed "
                 f"rule.horizon={len(self._chunk)}"
             )
@@ -179,20 +179,29 @@ class Chunked(FolderPolicy):
             env.take_action_cnt = count
             self._pass_action()
         self._was_cut |= self.program.coroutine.is_paused
-        self.program.coroutine.abort()
+        if env.is_used_by(self.program.coroutine.abort):
+            raise PolicyError(
+                f"{self.program.name}'s eval goes on after it is stopped at the horizon, so its frames would be wrong. "
+                "Remove the bare `except:` or the `finally:` around its take_action"
+            )
 
     def _pass_action(self) -> None:
         name, length = self.program.name, len(self._chunk)
         self._uses.clear()
+        before = {key: shallow_state(value) for key, value in self.program.variables().items()}
         taken = self.program.coroutine.resume()
+        used = Counter({f"model.{key}": count for key, count in self._uses.names.items()})
+        for key, value in self.program.variables().items():
+            if key not in before or shallow_state(value)[0] != before[key][0]:
+                used[f"the global {key}"] = 1
         self._passed += 1
         if taken is None:
-            self._after_actions |= self._uses.names
+            self._after_actions |= used
             if self._passed < len(self._chunk[: self._steps]):
                 advice = f"To score it on those, add policy.steps={self._passed}" if self._passed > 1 else OWN_SCHEDULE
                 raise PolicyError(f"{name}'s eval runs only {self._passed} of its chunk's {length} actions. {advice}")
             return
-        self._between_actions |= self._uses.names
+        self._between_actions |= used
         if self._passed >= length or not is_same(self._action(taken), self._chunk[self._passed]):
             raise PolicyError(
                 f"action {self._passed + 1} of {name}'s eval is not from the chunk of {length} that it began with: "
@@ -208,7 +217,10 @@ class Chunked(FolderPolicy):
             )
         if rows <= self._held_back:
             raise PolicyError(f"{name} keeps a queue: this chunk was predicted at an earlier query. {OWN_SCHEDULE}")
-        self._held_back = kept_rows(self.program.model, self._space.width) - self._kept_at_reset - rows
+        self._held_back = self._kept_rows() - self._kept_at_reset - rows
+
+    def _kept_rows(self) -> set[bytes]:
+        return kept_rows([self.program.model, self.program.variables()], self._space.width)
 
 
 def _actions_before(observation: Observation) -> int:

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
+from inspect import getmodule, ismodule
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,11 @@ class Program:
         """Abort any `eval` that is under way, and run a new one up to its first action."""
         return self.coroutine.start(lambda: self._functions["eval"](self.env, model, self.env.get_obs()))
 
+    def variables(self) -> dict[str, Any]:
+        """Return the global variables of `eval`'s module and of the model's."""
+        found = _attributes_of_module(type(self.model)) | _attributes_of_module(self._functions["eval"])
+        return {name: value for name, value in found.items() if not name.startswith("__") and not ismodule(value)}
+
     def _load(self, arguments: dict[str, Any]) -> None:
         try:
             self._functions = _import(self._package)
@@ -96,6 +102,10 @@ class Program:
         inner = getattr(self.model, "policy", None)
         if type(inner).__module__ == "openpi.policies.policy" and hasattr(inner, "_rng"):  # JAX has no global one
             inner._rng = sys.modules["jax"].random.key(seed)  # type: ignore[union-attr]
+
+
+def _attributes_of_module(member: object) -> dict[str, Any]:
+    return getattr(getmodule(member), "__dict__", {})
 
 
 _imported: list[Package] = []  # at most one, since two folders may have modules of the same name

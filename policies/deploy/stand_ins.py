@@ -15,6 +15,8 @@ from pace_actions import JOINTS
 from policies.base import Observation, PolicyError
 from policies.deploy.chunks import as_numbers
 
+OURS = ("show", "is_used_by")
+
 
 @dataclass(frozen=True)
 class Taken:
@@ -38,6 +40,7 @@ class TaskEnv:
         self._observation: dict[str, Any] = {}
         self.instruction = self.task_name = ""
         self.take_action_cnt = self.step_lim = 0
+        self._calls = 0
 
     def show(self, observation: Observation) -> None:
         own = observation.robotwin
@@ -45,7 +48,14 @@ class TaskEnv:
         self.instruction, self.task_name = observation.instruction, own["task_name"]
         self.take_action_cnt, self.step_lim = own["take_action_cnt"], own["step_lim"]
 
+    def is_used_by(self, function: Callable[[], object]) -> bool:
+        """Call it, and say whether it looked or acted."""
+        before = self._calls
+        function()
+        return self._calls > before
+
     def get_obs(self) -> dict[str, Any]:
+        self._calls += 1
         return deepcopy(self._observation)
 
     @property
@@ -56,13 +66,14 @@ class TaskEnv:
         return self.instruction
 
     def take_action(self, action: Any, action_type: str = "qpos") -> None:
+        self._calls += 1
         caller = inspect.currentframe().f_back  # type: ignore[union-attr]
         self._hand_over(Taken(as_numbers(action), action_type, list(caller.f_locals.values()) if caller else []))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        offered = sorted(known for known in dir(self) if not known.startswith("_") and known != "show")
+        offered = sorted(known for known in dir(self) if not known.startswith("_") and known not in OURS)
         raise PolicyError(f"the policy uses TASK_ENV.{name}, but it has only {', '.join(offered)} here")
 
 

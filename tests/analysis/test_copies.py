@@ -31,6 +31,12 @@ def test_the_report_and_the_listing_say_where_copies_differ(tmp_path, capsys):
     assert notes[0].startswith(note)
 
 
+def test_a_copy_that_disagrees_gives_none_of_its_episodes(tmp_path):
+    write_job(tmp_path / "a", "click_bell", "pace", [1], asked=4)
+    write_job(tmp_path / "b", "click_bell", "pace", [0, 0])
+    assert list(load(tmp_path).episodes()["success"]) == [True]
+
+
 def test_copies_whose_scene_lists_differ_count_no_scene_twice(tmp_path):
     write_job(tmp_path / "a", "click_bell", "pace", [1], asked=2)
     edit_episodes(write_job(tmp_path / "b", "click_bell", "pace", {1: 1}, asked=2), scene_seed=100_000)

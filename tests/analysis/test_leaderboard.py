@@ -60,7 +60,7 @@ def test_each_rule_has_its_success_its_calls_and_its_difference_from_the_conditi
 def test_a_rule_on_fewer_tasks_is_apart_and_narrows_no_mean(runs, label):
     def means(found):
         main = found["starter-1-push/main"].query("task == 'mean'")
-        board = found["leaderboard"].query("disturbance == 'push'")
+        board = found["leaderboard"].query("disturbance == 'push'").drop_duplicates("rule")
         return [rows.set_index("rule")["success"].to_dict() for rows in (main, found["starter-1-push/cost"], board)]
 
     before = means(tables(load(runs)))
@@ -69,6 +69,37 @@ def test_a_rule_on_fewer_tasks_is_apart_and_narrows_no_mean(runs, label):
     assert means(found) == [before[0], before[1] | {label: 100}, before[2] | {label: 100}]
     row = found["leaderboard"].set_index("rule").loc[label]
     assert (row["tasks"], row["against"], row["difference"]) == (1, "fixed_h10", pytest.approx(20))
+
+
+def test_a_block_apart_repeats_the_baseline_on_its_own_tasks(tmp_path):
+    for task, count in zip(TASKS, (4, 20, 20, 20), strict=True):
+        write_job(tmp_path, task, "fixed_h10", solved(count))
+    write_job(tmp_path, TASKS[0], "pace", solved(10))
+    rows = tables(load(tmp_path))["leaderboard"][["rule", "tasks", "success"]].round()
+    assert rows.to_numpy().tolist() == [["fixed_h10", 4, 80], ["pace", 1, 50], ["fixed_h10", 1, 20]]
+
+
+@pytest.mark.parametrize(
+    ("jobs", "opening"),
+    [
+        ({"fixed_h5": (4, 4), "pace": (4, 10), "fixed_h10": (3, 18)}, "Over 3 tasks, fixed_h10 has the highest"),
+        ({"fixed_h5": (2, 4), "pace": (4, 18), "fixed_h10": (2, 10)}, "Over 2 tasks, pace has the highest"),
+    ],
+)
+def test_the_winner_is_found_on_the_tasks_of_the_best_horizon(tmp_path, capsys, jobs, opening):
+    for rule, (tasks, count) in jobs.items():
+        for task in TASKS[:tasks]:
+            write_job(tmp_path, task, rule, solved(count))
+    board = pd.read_csv(report(tmp_path, "--no-figures") / "leaderboard.csv")
+    assert opening in " ".join(capsys.readouterr().out.split())
+    assert set(board["against"]) == {"fixed_h10"}
+    assert board.query("rule == 'pace'")["tasks"].max() == 4
+
+
+def test_a_horizon_that_has_only_just_begun_is_not_the_baseline(tmp_path):
+    write_job(tmp_path, TASKS[0], "fixed_h10", solved(16))
+    write_job(tmp_path, TASKS[0], "fixed_h25", [1], asked=20)
+    assert set(tables(load(tmp_path))["leaderboard"]["against"]) == {"fixed_h10"}
 
 
 def test_a_rival_on_fewer_tasks_does_not_narrow_the_others(runs):

@@ -8,6 +8,8 @@ from collections import deque
 
 import numpy as np
 
+QUEUE, COUNT = [], 0
+
 
 class Model:
     """Its chunk depends on each frame of its window, and it keeps what each prediction saw."""
@@ -79,6 +81,14 @@ EVALS = {
     "    for action in model.get_action(TASK_ENV.get_obs()):\n        TASK_ENV.take_action(action)",
     "tidying": "for action in model.get_action(observation):\n    TASK_ENV.take_action(action)\n"
     "model.update_obs(TASK_ENV.get_obs())",
+    "counting": "global COUNT\nfor action in model.get_action(observation):\n    TASK_ENV.take_action(action)"
+    "\nCOUNT += 1",
+    "hoarding": "QUEUE.extend([] if QUEUE else Model(model.args).get_action(observation))\n"
+    "actions = np.array([QUEUE.pop(0) for _ in range(3)])\nfor action in actions:" + FEED,
+    "swallowing": "for action in model.get_action(observation):\n    try:\n        TASK_ENV.take_action(action)\n"
+    "    except:\n        pass",
+    "insisting": "for action in model.get_action(observation):\n    try:\n        TASK_ENV.take_action(action)\n"
+    "    finally:\n        model.update_obs(TASK_ENV.get_obs())",
     "prying": "TASK_ENV.robot",
     "exiting": "raise SystemExit(3)",
     "posing": """

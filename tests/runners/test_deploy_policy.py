@@ -125,6 +125,10 @@ def test_each_query_has_its_own_seed_and_the_simulators_generator_is_left_alone(
         ("adjusting", 6, "action 2 of adjusting's eval is not from the chunk"),
         ("looping", 6, "predicts again"),
         ("tidying", 4, "uses model.update_obs after its last action"),
+        ("counting", 4, "uses the global COUNT after its last action"),
+        ("hoarding", 2, "keeps a queue"),
+        ("swallowing", 4, "goes on after it is stopped"),
+        ("insisting", 4, "goes on after it is stopped"),
         ("prying", 6, "uses TASK_ENV.robot"),
         ("posing", 6, "add policy.actions=ee"),
     ],
@@ -157,8 +161,8 @@ def test_act_is_refused_when_it_averages_its_chunks(sim, tmp_path):
         ours(sim, write_folder(tmp_path, "act"), 6, "+policy.args.temporal_agg=true")
 
 
-def test_an_exit_is_a_fault_and_the_next_episode_runs(sim, tmp_path):
-    with pytest.raises(RuntimeError, match=r"called exit\(3\)"):
+def test_an_exit_is_refused_and_the_next_episode_runs(sim, tmp_path):
+    with pytest.raises(PolicyError, match=r"called exit\(3\)"):
         ours(sim, write_folder(tmp_path, "exiting"), 6)
     assert len(ours(sim, write_folder(tmp_path, "doubling"), 6)[0].actions) == STEPS
 
