@@ -58,6 +58,12 @@ class JobWriter:
         if self._job and run not in self.runs:
             self._save(replace(self._job, provenance=self._job.provenance | {"runs": [*self.runs, run]}))
 
+    def note_stop(self, until: dict[str, Any]) -> None:
+        """Say that its episodes come from a job whose own results decided its length."""
+        if self._job and "until" not in self._job.provenance:
+            until = until | {"episodes": self._job.episodes}
+            self._save(replace(self._job, provenance=self._job.provenance | {"until": until}))
+
     def close(self) -> None:
         self._file.close()
 

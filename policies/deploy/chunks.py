@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from pace_actions import ActionSpace
+
 MAX_ROWS = 2000  # more than any task has steps
 
 
@@ -59,15 +61,16 @@ def chunk_starting_with(action: np.ndarray, values: Iterable[Any]) -> np.ndarray
     return chunk
 
 
-def row_keys(rows: np.ndarray) -> set[bytes]:
-    return {row.tobytes() for row in rows.astype(np.float32)}
+def row_keys(rows: np.ndarray, space: ActionSpace) -> set[bytes]:
+    """The grippers are left out, since many policies round them on the way out."""
+    return {row.tobytes() for row in rows[:, space.arm_columns].astype(np.float32)}
 
 
-def kept_rows(owners: Iterable[Any], width: int) -> set[bytes]:
+def kept_rows(owners: Iterable[Any], space: ActionSpace) -> set[bytes]:
     """Return the keys of whatever could be an action in the owners' attributes, and in theirs."""
     values = [value for owner in owners for value in _attributes(owner)]
     values += [inner for value in values for inner in _attributes(value)]
-    return {key for value in values for rows in arrays_of_actions(value, width) for key in row_keys(rows)}
+    return {key for value in values for rows in arrays_of_actions(value, space.width) for key in row_keys(rows, space)}
 
 
 def shallow_state(value: Any) -> tuple[object, list[Any]]:

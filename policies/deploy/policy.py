@@ -209,7 +209,7 @@ class Chunked(FolderPolicy):
             )
 
     def _refuse_a_queue(self) -> None:
-        name, rows = self.program.name, row_keys(self._chunk)
+        name, rows = self.program.name, row_keys(self._chunk, self._space)
         if self._asked_at is None and len(self._chunk) == 1:
             raise PolicyError(
                 f"{name}'s eval shows only one action at a time: it may keep a queue, or work out each as it goes. "
@@ -220,7 +220,7 @@ class Chunked(FolderPolicy):
         self._held_back = self._kept_rows() - self._kept_at_reset - rows
 
     def _kept_rows(self) -> set[bytes]:
-        return kept_rows([self.program.model, self.program.variables()], self._space.width)
+        return kept_rows([self.program.model, self.program.variables()], self._space)
 
 
 def _actions_before(observation: Observation) -> int:

@@ -9,7 +9,8 @@ from statistics import fmean
 
 import records
 from runners.cli.interrupts import run_interruptibly
-from runners.cli.summary import row_labels, table
+from runners.cli.summary import table
+from runners.config.labels import row_labels
 from runners.config.specs import JobSpec, Sweep, TaskSpec
 from runners.plan import checks
 from runners.plan.planner import Plan

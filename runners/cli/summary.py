@@ -13,13 +13,13 @@ from rich.text import Text
 import records
 from records.horizons import ran_as, with_ran_as
 from records.rates import Estimate, rate
+from runners.config.labels import row_labels
 from runners.config.specs import JobSpec, Sweep
 from runners.errors import Failure
 from runners.schedule.rounds import Question
 
 LISTED = 20  # failures with one cause
 IF_ANY = ("failed plans", "invalid")  # counts that get a column only if some are not 0
-LABELLED = ("rule=", "episodes=", "disturbance", "latency")  # overrides that a row shows in any case
 
 
 def results(sweep: Sweep, folders: dict[JobSpec, Path]) -> str:
@@ -54,22 +54,6 @@ def _drawn(found: Estimate) -> str:
     """One character is five points, from −50 to +50."""
     low, high = (round(20 * max(-0.5, min(end, 0.5))) for end in (found.low, found.high))
     return "".join("|" if place == 0 else "=" if low <= place <= high else "·" for place in range(-10, 11))
-
-
-def row_labels(specs: Sequence[JobSpec]) -> dict[JobSpec, str]:
-    """Add to each label its conditions, and the overrides that tell it from that task's other jobs with the same."""
-    namesakes = defaultdict(list)
-    for spec in specs:
-        conditions = tuple(kind.label() for kind in (spec.stages.disturbance, spec.stages.latency) if kind)
-        namesakes[spec.task.name, spec.label, conditions].append(spec)
-    labels = {}
-    for (_, _, conditions), alike in namesakes.items():
-        shared = set.intersection(*(set(spec.overrides) for spec in alike))
-        for spec in alike:
-            own = [text.lstrip("+") for text in spec.overrides if text not in shared and not text.startswith(LABELLED)]
-            own = [*conditions, *own]
-            labels[spec] = spec.label + (f" ({', '.join(own)})" if own else "")
-    return labels
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 from records import RecordError
 from runners.cluster.fleet import Fleet
+from runners.config.labels import row_labels
 from runners.config.specs import JobSpec, Sweep
 from runners.episode.play import Request, Result, play
 from runners.errors import Failure
@@ -34,6 +35,7 @@ class Driver:
         self.failures = self._plan.failures
         self.questions: list[Question] = self._rounds.questions if self._rounds else []
         self._jobs: dict[str, OpenJob] = {}
+        self._labels = {spec.overrides: label for spec, label in row_labels(sweep.jobs).items()}
         self._checks: dict[str, asyncio.Task[str]] = {}
         self._fleet = Fleet(sweep, progress.warn)
         self._scheduler = Scheduler(sweep.options.limits, progress, play, self.failures)
@@ -135,5 +137,6 @@ class Driver:
                 provenance = plan.job.provenance | {"until": until | {"episodes": spec.episodes}}
                 plan = replace(plan, job=replace(plan.job, episodes=spec.episodes, provenance=provenance))
             self._jobs[plan.job.id] = job = OpenJob(plan, self._plan.twins(plan), self._sweep.options)
+            job.name = f"{spec.task.name}, {self._labels.get(spec.overrides, spec.label)}"
             self._scheduler.add(job)
         return self._jobs[plan.job.id]

@@ -105,8 +105,13 @@ class OpenJob(QueuedJob):
         lacking = set(range(self.job.episodes)) - set(self._writer.scene_seeds)
         episodes = [episode for episode in records.read_episodes(twin) if episode.episode in lacking] if lacking else []
         self._check_scenes(twin, {episode.episode: episode.scene_seed for episode in episodes})
-        for run in records.read_job(twin).provenance.get("runs", ()) if episodes else ():
+        if not episodes:
+            return
+        source = records.read_job(twin)
+        for run in source.provenance.get("runs", ()):
             self._writer.note_run(run)
+        if "until" in source.provenance and source.episodes >= self.job.episodes:
+            self._writer.note_stop(source.provenance["until"])
         for episode in episodes:
             paths = (path(twin, episode.episode) for path in (records.chunks_path, records.video_path))
             chunks, video = (path.read_bytes() if path.exists() else None for path in paths)

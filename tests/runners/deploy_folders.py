@@ -85,6 +85,8 @@ EVALS = {
     "\nCOUNT += 1",
     "hoarding": "QUEUE.extend([] if QUEUE else Model(model.args).get_action(observation))\n"
     "actions = np.array([QUEUE.pop(0) for _ in range(3)])\nfor action in actions:" + FEED,
+    "rounding": "actions = model.next_actions(observation, 3)\nactions[:, 6] = actions[:, 6].round()\n"
+    "for action in actions:" + FEED,
     "swallowing": "for action in model.get_action(observation):\n    try:\n        TASK_ENV.take_action(action)\n"
     "    except:\n        pass",
     "insisting": "for action in model.get_action(observation):\n    try:\n        TASK_ENV.take_action(action)\n"

@@ -12,7 +12,7 @@ import pytest
 from envs.catalog import STEP_LIMITS
 from envs.settings import SimSettings
 from envs.starter.tasks import TASKS
-from runners.cli.summary import row_labels
+from runners.config.labels import row_labels
 from runners.config.parsing import parse
 from runners.config.sources import Sources
 from runners.errors import UsageError

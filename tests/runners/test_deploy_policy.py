@@ -127,6 +127,7 @@ def test_each_query_has_its_own_seed_and_the_simulators_generator_is_left_alone(
         ("tidying", 4, "uses model.update_obs after its last action"),
         ("counting", 4, "uses the global COUNT after its last action"),
         ("hoarding", 2, "keeps a queue"),
+        ("rounding", 2, "keeps a queue"),
         ("swallowing", 4, "goes on after it is stopped"),
         ("insisting", 4, "goes on after it is stopped"),
         ("prying", 6, "uses TASK_ENV.robot"),

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import analysis
+import records
 from runners.sweep import main
 from tests.runners.test_faults import calls, fake  # noqa: F401
 
@@ -40,6 +41,13 @@ def test_comparisons_stop_by_their_records_alone_resume_report_and_extend(fake, 
     table = reported()
     assert table["finished"].all() and table["stopped"].all()
     assert table[["ci_low", "ci_high"]].round(1).values.tolist() == [list(row[2:]) for row in found.values()]
+
+    shortest = min(lengths.values())
+    for episodes, is_stopped in (shortest, True), (shortest + 1, False):
+        copy = f"results_dir=copy{episodes}", "reuse=runs", "workers=0"
+        fake("-m", GRID[1], "rule.horizon=5", f"episodes={episodes}", *copy)
+        folders = place.folders(f"copy{episodes}").values()
+        assert {"until" in records.read_job(folder).provenance for folder in folders} == {is_stopped}
 
     (place.folder / "calls").unlink()
     fake(*GRID, "episodes=100", "workers=0")
