@@ -45,6 +45,10 @@ def play_again(folder: Path, number: int, typed: list[str]) -> tuple[records.Job
     found = records.differences(stored[number], result.episode)
     outcome = f"{result.episode.termination} after {result.episode.steps} steps"
     print(f"Episode {number} of {job.task}, {job.rule}: {outcome}.")
+    if failed := result.episode.failed_plans:
+        print(
+            f"Failed plans: {failed}. The arm then stood still, though the timeline draws the poses that it was sent."
+        )
     print(f"It came out differently: {found}." if found else "It came out the same as its record.")
     return now, result, not found
 

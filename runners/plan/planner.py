@@ -136,6 +136,17 @@ class Plan:
         found = self._same_as[plan.episodes_id]
         return sorted(path for path in found if path.resolve() != plan.folder.resolve())
 
+    def same_policy(self, plan: JobPlan) -> Path | None:
+        """If nothing is stored of this job, return a stored one that differs only by its rule or by having less."""
+        if any(_episodes_id(job) == plan.episodes_id for job in self.stored.values()):
+            return None
+        for folder, job in sorted(self.stored.items()):
+            if (job.setup, job.task) == (plan.job.setup, plan.job.task) and "latency" not in job.settings:
+                free = {"rule", *(name for name in plan.stages.by_name() if not job.settings.get(name))}
+                if {name.partition(".")[0] for name in records.differing_settings(job, plan.job)} <= free:
+                    return folder
+        return None
+
     @contextmanager
     def _noting_failure(self, task: TaskSpec) -> Iterator[None]:
         try:

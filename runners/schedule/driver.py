@@ -20,7 +20,7 @@ from runners.plan.comparisons import pairings
 from runners.plan.planner import JobPlan, Plan
 from runners.progress import Progress
 from runners.schedule.jobs import OpenJob
-from runners.schedule.rerun import ChangedError, check_stored
+from runners.schedule.rerun import ChangedError, check_policy, check_stored
 from runners.schedule.rounds import Question, Rounds
 from runners.schedule.scheduler import Scheduler
 
@@ -37,6 +37,7 @@ class Driver:
         self._jobs: dict[str, OpenJob] = {}
         self._labels = {spec.overrides: label for spec, label in row_labels(sweep.jobs).items()}
         self._checks: dict[str, asyncio.Task[str]] = {}
+        self._policy_checks: dict[Path, asyncio.Task[None]] = {}
         self._fleet = Fleet(sweep, progress.warn)
         self._scheduler = Scheduler(sweep.options.limits, progress, play, self.failures)
 
@@ -123,6 +124,11 @@ class Driver:
         try:
             for folder in [plan.folder, *self._plan.twins(plan)] if plan.users_groups else ():
                 await check_stored(plan, folder, self._scheduler.add, self._progress)
+            if plan.task.policy.is_users and (other := self._plan.same_policy(plan)):
+                if other not in self._policy_checks:
+                    check = check_policy(plan, other, self._scheduler.add, self._progress)
+                    self._policy_checks[other] = asyncio.create_task(check)
+                await self._policy_checks[other]
         except ChangedError as error:
             return str(error)
         return ""

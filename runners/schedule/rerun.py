@@ -1,16 +1,19 @@
 """Before a job with a user's class is reused or extended, play one of its stored episodes again.
 
-No hash sees all that a class can read. This notices whatever has changed, if it changes that episode.
+No hash sees all that a class can read. This notices whatever has changed, if it changes that episode. A new job
+has no episodes, so its policy is checked on another rule's, beside which a report would put it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import records
-from runners.config.specs import Extras
+from runners.config.specs import Extras, Stages
 from runners.episode.play import Result
+from runners.kinds.rules.recorded import RecordedRule
 from runners.plan.planner import JobPlan
 from runners.progress import Progress
 from runners.schedule.jobs import QueuedJob
@@ -33,11 +36,32 @@ class Rerun(QueuedJob):
 
 async def check_stored(plan: JobPlan, folder: Path, queue: Callable[[QueuedJob], None], progress: Progress) -> None:
     """Raise ChangedError if `folder`'s episodes are shown to be another experiment's. `queue` has a job played."""
-    stored = [episode for episode in records.read_episodes(folder) if episode.episode in plan.screened_episodes]
-    if not stored:
-        return
-    longest = max(stored, key=lambda episode: (len(episode.horizons), -episode.episode))  # it has the most to show
+    if stored := _at_hand(plan, folder):
+        await _check(plan, folder, _longest(stored), queue, progress)
 
+
+async def check_policy(plan: JobPlan, folder: Path, queue: Callable[[QueuedJob], None], progress: Progress) -> None:
+    """Do the same for a job that has the plan's policy and another rule, whose recorded horizons stand in for it."""
+    plain = [one for one in _at_hand(plan, folder) if one.horizons and one.samples == one.calls and not one.clipped]
+    if plain:
+        episode, settings = _longest(plain), records.read_job(folder).settings
+        stages = {name: kind for name, kind in plan.stages.by_name().items() if settings.get(name)}
+        stages["rule"] = RecordedRule(horizons=episode.horizons)
+        await _check(replace(plan, stages=Stages(**stages)), folder, episode, queue, progress)
+
+
+def _at_hand(plan: JobPlan, folder: Path) -> list[records.Episode]:
+    return [episode for episode in records.read_episodes(folder) if episode.episode in plan.screened_episodes]
+
+
+def _longest(episodes: list[records.Episode]) -> records.Episode:
+    """It has the most to show."""
+    return max(episodes, key=lambda episode: (len(episode.horizons), -episode.episode))
+
+
+async def _check(
+    plan: JobPlan, folder: Path, longest: records.Episode, queue: Callable[[QueuedJob], None], progress: Progress
+) -> None:
     async def play() -> Result:
         queue(rerun := Rerun(plan, longest.episode))
         await rerun.closed.wait()
@@ -59,5 +83,5 @@ async def check_stored(plan: JobPlan, folder: Path, queue: Callable[[QueuedJob],
         group = plan.users_groups[0]
         raise ChangedError(
             f"{problem}, so something that your class uses has changed: perhaps a file or a module that it loads by "
-            f"itself. To start a new job, give it a new {group}.name=NAME, or delete that folder"
+            f"itself. To start a new job, give it a new {group}.name=NAME, or move that folder away"
         )

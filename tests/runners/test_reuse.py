@@ -50,6 +50,25 @@ def test_a_rule_in_a_folder_named_like_ours_or_a_helper_named_like_pythons_count
     assert horizons(place) == [{25}, {7}, {9}, {11}]
 
 
+def test_a_policy_that_has_changed_unseen_is_not_set_beside_its_earlier_self_under_another_rule(place):
+    source = """import numpy as np
+class Mine:
+    cameras = ()
+    def predict(self, observation, seed):
+        sway = np.sin(np.arange(1, 51) / 4)[:, None] * float(open("weights").read())
+        return observation.state + sway * (np.arange(14) % 7 == 0)
+"""
+    write(place, mine=source, halving=rule("len(chunk) // 2 + int(100 * abs(chunk[0, 0])) % 7"))
+    (place.folder / "weights").write_text("0.1")
+    options = "task=click_bell", "episodes=1", "workers=0", "policy=custom", "policy._target_=mine.Mine"
+    place.run(*options, "rule=custom", "rule._target_=halving.Mine")
+    assert "differently" not in place.run(*options, "rule=fixed", "rule.horizon=50", "filter=blend")
+    (place.folder / "weights").write_text("0.2")
+    assert "policy.name=NAME" in place.run(*options, "rule=fixed", "filter=lowpass", status=1)
+    assert place.stored() == 2
+    place.run(*options, "rule=fixed", "rule.horizon=40", "policy.name=second")
+
+
 @pytest.mark.parametrize("episodes", [1, 2])
 def test_a_change_that_no_hash_sees_stops_the_job_and_a_new_name_starts_another(place, episodes):
     write(place, mine=rule("importlib.import_module('hid' + 'den').LENGTH", "import importlib"), hidden="LENGTH = 25")
