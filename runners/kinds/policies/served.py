@@ -122,4 +122,4 @@ class ServedKind(PolicyKind):
 
     def open(self, task: str) -> closing[OpenPiClient]:
         timeouts: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "read_timeout": self.read_timeout}
-        return closing(OpenPiClient(self.url, task=task, token=self.token, **timeouts))
+        return closing(OpenPiClient(self.url, task=task, token=self.token, space=self.action_space(), **timeouts))
