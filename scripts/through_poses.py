@@ -56,7 +56,8 @@ def main() -> None:
         weights = Path(folder, "weights.npz")
         weights.write_bytes(task.policy.model_dump()["weights"])
         own = "policy=custom", "policy._target_=scripts.through_poses.AsPoses", "policy._ignore_=[assets]"
-        runners.run(*options, *own, f"+policy.weights={weights}", f"+policy.assets={task.installation.sim.root}")
+        shared = [option for option in options if not option.startswith("policy.")]
+        runners.run(*shared, *own, f"+policy.weights={weights}", f"+policy.assets={task.installation.sim.root}")
 
 
 if __name__ == "__main__":
