@@ -72,12 +72,14 @@ class Plan:
         self.stored: dict[Path, records.Job] = {}
         """The jobs at any depth of the results and of the folders to reuse."""
         self._same_as: dict[str, set[Path]] = defaultdict(set)
+        self._stored_by_task: dict[tuple[str, str], dict[Path, records.Job]] = defaultdict(dict)
         for folder in (
             found for root in (self._places.results, *sweep.options.reuse) for found in records.find_jobs(root)
         ):
             with suppress(records.RecordError, OSError):  # another job's damage is not this sweep's concern
                 self.stored[folder] = job = records.read_job(folder)
                 self._same_as[_episodes_id(job)].add(folder)
+                self._stored_by_task[job.setup, job.task][folder] = job
 
     async def prepare(
         self, run: Run | None, progress: Progress, episodes: Callable[[JobSpec], int] = lambda _: 0
@@ -138,10 +140,11 @@ class Plan:
 
     def same_policy(self, plan: JobPlan) -> Path | None:
         """If nothing is stored of this job, return a stored one that differs only by its rule or by having less."""
-        if any(_episodes_id(job) == plan.episodes_id for job in self.stored.values()):
+        stored = self._stored_by_task[plan.job.setup, plan.job.task]
+        if any(_episodes_id(job) == plan.episodes_id for job in stored.values()):
             return None
-        for folder, job in sorted(self.stored.items()):
-            if (job.setup, job.task) == (plan.job.setup, plan.job.task) and "latency" not in job.settings:
+        for folder, job in sorted(stored.items()):
+            if "latency" not in job.settings:
                 free = {"rule", *(name for name in plan.stages.by_name() if not job.settings.get(name))}
                 if {name.partition(".")[0] for name in records.differing_settings(job, plan.job)} <= free:
                     return folder
