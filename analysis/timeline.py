@@ -1,24 +1,48 @@
-"""Draw one episode of a job. See docs/analysis.md."""
+"""Draw one episode of a job, or the same scene under two jobs. See docs/analysis.md."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
 
 import records
 from analysis.compare.captions import caption, caveat
 from analysis.load.settings import flatten
-from analysis.render.canvas import render, styled
-from analysis.studies.rollout import drawing_of, missed_push
-from analysis.wording import joined
+from analysis.render import plots, scene, timeline
+from analysis.render.canvas import styled, to_png
+from analysis.studies.rollout import drawing_of, latency_of, missed_push, outcome
+from analysis.wording import joined, listed
 
-__all__ = ["missed_push", "write_timeline"]
+__all__ = ["missed_push", "write_scene", "write_timeline"]
 
 
 def write_timeline(job: records.Job, episode: records.Episode, chunks: Path, out: Path) -> None:
     """Write an episode's timeline to `out` as a PNG. Raise InputError if `chunks` is not that episode's `.npz`."""
     drawing = drawing_of(job, episode, Path(chunks), job.rule)
     with styled():
-        png, _ = render(
-            drawing.draw(), drawing.title, joined(caption(job.setup, flatten(job.settings)), caveat(job.setup))
-        )
-    records.write_atomically(Path(out), png)
+        _write(drawing.draw(), drawing.title, [job], Path(out))
+
+
+def write_scene(shown: Sequence[tuple[records.Job, records.Episode, Any]], out: Path) -> list[str]:
+    """Write one scene under each job, given its episode and its track, as a PNG. Return the columns' titles."""
+    jobs, played = [job for job, _, _ in shown], []
+    for job, episode, track in shown:
+        has_namesake = sum(other.rule == job.rule for other in jobs) > 1
+        name = plots.short(job.rule) + (f" ({job.id})" if has_namesake else "")
+        spans = timeline.spans(episode, latency_of(flatten(job.settings)))
+        played.append(scene.Played(f"{name}: {outcome(episode)}", episode, spans, track))
+    title = f"{jobs[0].task}, episode {shown[0][1].episode}"
+    differing = [name for name in records.differing_settings(jobs[0], jobs[-1]) if not name.startswith("rule.")]
+    if differing:
+        title += f". The jobs also differ in {listed(dict.fromkeys(name.partition('.')[0] for name in differing))}"
+    with styled():
+        _write(scene.draw(played), title, jobs, out)
+    return [one.title for one in played]
+
+
+def _write(figure: Figure, title: str, jobs: Sequence[records.Job], out: Path) -> None:
+    captions = dict.fromkeys(caption(job.setup, flatten(job.settings)) for job in jobs)
+    records.write_atomically(out, to_png(figure, title, joined(" Right: ".join(captions), caveat(jobs[0].setup))))

@@ -16,7 +16,10 @@ EVALUATION_SEEDS = 3
 SCENES_PER_SEED = 100
 SCENES = EVALUATION_SEEDS * SCENES_PER_SEED
 SEED_STRIDE = 100_000
-"""Evaluation seed s screens upwards from SEED_STRIDE × (s + 1). Demonstrations stay below SEED_STRIDE."""
+"""Evaluation seed s screens upwards from SEED_STRIDE × (s + 1)."""
+DEMONSTRATION_SEEDS = range(50_000)
+REHEARSAL_SEEDS = range(90_000, SEED_STRIDE)
+"""For rules that calibrate on the policy's own rollouts."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ def locate(episode: int) -> tuple[int, int]:
     """Return an episode's index into the task's 300 scenes, and which repeat of that scene it is."""
     repeat, index = divmod(episode, SCENES)
     return index, repeat
+
+
+def evaluation_seeds(number: int) -> range:
+    return range(SEED_STRIDE * (number + 1), SEED_STRIDE * (number + 2))
 
 
 def scenes_needed(episodes: int) -> list[int]:

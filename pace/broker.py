@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 
 from pace.background import DEFAULT_TIMEOUT, Background
 from pace.calibration import Calibration
-from pace.context import Draw, Prediction
+from pace.context import Draw, Prediction, own_copy
 from pace.executor import Executor, Filter, Sampler
 from pace.profiles import Kinematics, as_actions, as_array
 from pace.robots import Robot
@@ -119,7 +118,7 @@ class ChunkBroker:
         """
 
         def look() -> tuple[Any, Draw]:
-            seen = _own_copy(obs)  # the caller may reuse its buffers
+            seen = own_copy(obs)  # the caller may reuse its buffers
             return seen, partial(self._draw, seen, len(self._executor.executed))
 
         if self._background and self._reset_is_due:
@@ -149,19 +148,22 @@ class ChunkBroker:
         self._loop = ControlLoop(self._executor, self._background)
         self.held = 0
 
-    def _draw(self, obs: Any, step: int, indices: Sequence[int], trace: bool, guidance: Any) -> list[Prediction]:
+    def _draw(
+        self, obs: Any, step: int, indices: Sequence[int], needed: Sequence[str], guidance: Any
+    ) -> list[Prediction]:
         """Each call of the policy is one sample. It is passed `trace` or `guidance` only when they are needed.
 
         Each gets its own copy of the observation, since policies often convert it in place.
         """
         ask = getattr(self._policy, "infer", self._policy)
-        extras = {name: value for name, value in (("trace", trace), ("guidance", guidance)) if value}
-        return [self._prediction(ask(_own_copy(obs), **extras), step) for _ in indices]
+        extras = {name: value for name, value in (("trace", "trace" in needed), ("guidance", guidance)) if value}
+        return [self._prediction(ask(own_copy(obs), **extras), needed, step) for _ in indices]
 
-    def _prediction(self, reply: Any, step: int) -> Prediction:
+    def _prediction(self, reply: Any, needed: Sequence[str], step: int) -> Prediction:
         reply = reply if isinstance(reply, Mapping) else {"actions": reply}
-        if "actions" not in reply:
-            raise ValueError(f"the policy's reply has no 'actions', only {', '.join(map(repr, reply))}")
+        for name in "actions", *needed:
+            if name not in reply:
+                raise ValueError(f"the policy's reply has no {name!r}, only {', '.join(map(repr, reply))}")
         chunk = as_array(reply["actions"])
         executed = self._executor.executed
         width = self._robot.columns if self._robot else len(executed[0]) if executed else None
@@ -169,18 +171,7 @@ class ChunkBroker:
             raise ValueError(f"the chunk has shape {chunk.shape}, and this robot takes (steps, {width})")
         if self._check_units:
             self._check_units(chunk, step)
-        return Prediction(as_actions(chunk), reply.get("trace"), reply)
-
-
-def _own_copy(value: Any) -> Any:
-    if type(value) is dict:
-        return {name: _own_copy(part) for name, part in value.items()}
-    if hasattr(value, "detach") and hasattr(value, "clone"):  # Torch cannot deep-copy a tensor with gradients
-        return value.detach().clone()
-    try:
-        return deepcopy(value)
-    except TypeError:  # a handle, such as a camera's, which is no data
-        return value
+        return Prediction(as_actions(chunk), reply)
 
 
 def _precision(chunk: Any) -> str:

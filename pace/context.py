@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pace.profiles import finite_number, positive_integer
+from pace.profiles import as_array, finite_number, positive_integer
 
 MAX_SAMPLES = 1024  # at one query
+ABILITIES = ("samples", "guidance")
 
 
 class PlanError(ValueError):
@@ -22,29 +24,48 @@ class PlanError(ValueError):
 class Prediction:
     chunk: np.ndarray
     """(L, D) absolute targets."""
-    trace: np.ndarray | None = None
-    """(steps, L, D): the velocity at each denoising step, in the model's own units, if it was asked for."""
-    reply: Any = None
-    """Whatever else the policy answered."""
+    reply: Mapping[str, Any] = field(default_factory=dict)
+    """What the policy answered with it, by name. It holds at least the outputs that were asked for."""
 
 
-Draw = Callable[[Sequence[int], bool, Mapping[str, Any] | None], list[Prediction]]
+Draw = Callable[[Sequence[int], Sequence[str], Mapping[str, Any] | None], list[Prediction]]
 """Asks the policy for one batch at one observation, given which of this query's chunks they are (from 0, so that
-each has its own noise), whether to keep their traces, and any guidance."""
+each has its own noise), the outputs that are needed with each, and any guidance."""
+
+
+def outputs_among(names: Iterable[str]) -> tuple[str, ...]:
+    """Return those of a `needs` or `gives` that are parts of a reply, such as "trace" and "attention"."""
+    return tuple(name for name in names if name not in ABILITIES)
+
+
+def own_copy(value: Any) -> Any:
+    if type(value) is dict:
+        return {name: own_copy(part) for name, part in value.items()}
+    if hasattr(value, "detach") and hasattr(value, "clone"):  # Torch cannot deep-copy a tensor with gradients
+        return value.detach().clone()
+    try:
+        return deepcopy(value)
+    except TypeError:  # a handle, such as a camera's, which is no data
+        return value
 
 
 @dataclass
 class Context:
     observation: Any
-    """What the policy was given."""
+    """What the policy was given. In `interrupt`, it is the present one."""
     remaining: np.ndarray
     """(n, D): what is left of the last plan. Its first action is due at the same moment as the new chunk's first."""
     delay: int
     """How many of `remaining` will run before the new chunk takes over."""
     history: Sequence[np.ndarray] = field(repr=False)
     draw: Draw = field(repr=False)
-    keeps_trace: bool = False
+    needed: Sequence[str] = ()
+    """The policy's outputs that the rule or the sampler needs."""
+    fixed_horizon: int | None = None
+    """The rule's horizon, if it is known before the chunk is drawn."""
     chosen: Prediction | None = None
+    index: int = 0
+    """In `interrupt`: which of the chunk's actions is about to run."""
     samples: int = 0
     """Chunks drawn so far at this query."""
     notes: dict[str, float] = field(default_factory=dict)
@@ -59,25 +80,31 @@ class Context:
 
     @property
     def trace(self) -> np.ndarray:
-        """(steps, L, D): the chunk's velocity at each denoising step."""
-        if self.chosen is None or self.chosen.trace is None:
-            raise PlanError('a rule that reads context.trace must declare it, with needs = ("trace",)')
-        return self.chosen.trace
+        """(steps, L, D): the chunk's velocity at each denoising step, in the model's own units."""
+        return as_array(self.output("trace"))
+
+    def output(self, name: str) -> Any:
+        """Return what the policy answered under that name, together with the chunk."""
+        if name not in self.needed:
+            raise PlanError(f'a rule that reads the policy\'s {name} must declare it, with needs = ("{name}",)')
+        if self.chosen is None or name not in self.chosen.reply:
+            raise PlanError(f"the {name} comes with a chunk that the policy has drawn, and there is none here")
+        return self.chosen.reply[name]
 
     def sample(self, count: int) -> np.ndarray:
         """Return (count, L, D) more chunks for this observation. They have their own noise, and are counted."""
-        return np.array([found.chunk for found in self._predictions(count, False, None)])
+        return np.array([found.chunk for found in self._predictions(count, (), None)])
 
     def predict(self, count: int = 1, guidance: Mapping[str, Any] | None = None) -> list[Prediction]:
         """For samplers: draw candidates for the chunk, with whatever the rule will need of it."""
-        return self._predictions(count, self.keeps_trace, guidance)
+        return self._predictions(count, self.needed, guidance)
 
     def note(self, **values: float) -> None:
         """Keep numbers about this query. They are saved with the chunks, and drawn on the timeline."""
         self.notes |= {name: finite_number(f"the note {name}", value, -np.inf) for name, value in values.items()}
 
-    def _predictions(self, count: int, trace: bool, guidance: Mapping[str, Any] | None) -> list[Prediction]:
+    def _predictions(self, count: int, needed: Sequence[str], guidance: Mapping[str, Any] | None) -> list[Prediction]:
         first, self.samples = self.samples, self.samples + positive_integer("the number of samples", count)
         if self.samples > MAX_SAMPLES:
             raise PlanError(f"one query may draw at most {MAX_SAMPLES} chunks, and this one asks for {self.samples}")
-        return self.draw(range(first, self.samples), trace, guidance)
+        return self.draw(range(first, self.samples), needed, guidance)

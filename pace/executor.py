@@ -5,15 +5,15 @@ from __future__ import annotations
 
 import inspect
 import numbers
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pace.context import Context, Draw, PlanError, Prediction
+from pace.context import Context, Draw, PlanError, Prediction, outputs_among
 from pace.profiles import as_actions
-from pace.rules import Rule
+from pace.rules import FixedHorizon, Rule
 
 
 class Sampler(Protocol):
@@ -58,6 +58,7 @@ class Executor:
     def __init__(self, rule: Rule, action_filter: Filter | None = None, sampler: Sampler | None = None) -> None:
         self.rule, self.filter, self.sampler = rule, action_filter, sampler
         self._takes_context = _takes_context(rule)
+        self.watches = can_interrupt(rule)
         self._clear()
 
     def reset(self, seed: int = 0) -> None:
@@ -72,8 +73,9 @@ class Executor:
         return self._plan[self._used :]
 
     def context(self, observation: Any, draw: Draw, delay: int = 0) -> Context:
-        keeps_trace = "trace" in getattr(self.rule, "needs", ())
-        return Context(observation, self.remaining.copy(), delay, self.executed, draw, keeps_trace)
+        needed = outputs_among([*getattr(self.rule, "needs", ()), *getattr(self.sampler, "needs", ())])
+        fixed = self.rule.length if _is_fixed(self.rule) else None
+        return Context(observation, self.remaining.copy(), delay, self.executed, draw, needed, fixed)
 
     def decide(self, context: Context) -> Decision:
         """Run the sampler and the rule. It leaves the plan alone, so it may run in another thread meanwhile."""
@@ -84,6 +86,18 @@ class Executor:
             context.remaining = chosen.chunk[:0]
             vars(context).pop("executed", None)
         return Decision(chosen, self._horizon(chosen.chunk, context), context.step, context.notes)
+
+    def interrupts(self, context: Context, decision: Decision) -> bool:
+        """Ask a rule that `watches` whether to leave that decision's chunk now. Its notes join the decision's."""
+        context.chosen = replace(decision.prediction, chunk=decision.prediction.chunk.copy())
+        context.index = context.step - decision.step
+        answer = self.rule.interrupt(context)  # type: ignore[attr-defined]
+        if hasattr(answer, "item") and getattr(answer, "ndim", None) == 0:  # NumPy's and Torch's scalars
+            answer = answer.item()
+        if answer is not None and not isinstance(answer, bool):
+            raise PlanError(f"{type(self.rule).__name__}.interrupt must return True or False, not {answer!r}")
+        decision.notes.update(context.notes)
+        return bool(answer)
 
     def follow(self, actions: np.ndarray) -> None:
         """Replace the plan. The first of `actions` is the next to run."""
@@ -98,9 +112,11 @@ class Executor:
     def plan(self, chunk: ArrayLike) -> np.ndarray:
         """Take a chunk that is already drawn, and return the (horizon, D) actions to execute before looking again."""
         actions = as_actions(chunk)
+        if self.watches:
+            raise PlanError(f"{type(self.rule).__name__} watches while a chunk runs, and there is only the chunk")
 
-        def draw(indices: Any, trace: bool, guidance: Any) -> list[Prediction]:
-            if list(indices) != [0] or trace or guidance:
+        def draw(indices: Any, needed: Any, guidance: Any) -> list[Prediction]:
+            if list(indices) != [0] or needed or guidance:
                 raise PlanError(f"{type(self.rule).__name__} needs the policy itself, and there is only its chunk")
             return [Prediction(actions)]
 
@@ -156,6 +172,14 @@ def reset_with_seed(target: object, seed: int) -> None:
         reset(seed=seed)
     else:  # as openpi's and LeRobot's, or one whose optional parameters mean something else
         reset()
+
+
+def can_interrupt(rule: object) -> bool:
+    return callable(getattr(rule, "interrupt", None))
+
+
+def _is_fixed(rule: object) -> TypeGuard[FixedHorizon]:
+    return isinstance(rule, FixedHorizon) and type(rule).horizon is FixedHorizon.horizon
 
 
 def _takes_context(rule: Rule) -> bool:

@@ -18,7 +18,9 @@ class Rule(Protocol):
     A rule with state or randomness may also have `reset(seed)`, which is called before each episode.
     A rule that cannot work with every policy may have `check_first_chunk(chunk)`, which is called with each
     episode's first chunk and raises ValueError to refuse it.
-    One that asks the policy for more says so in `needs`, as in `needs = ("samples", "trace")`.
+    One that asks the policy for more says so in `needs`, as in `needs = ("samples", "attention")`.
+    One that watches has `interrupt(context)`, which is asked before each action of a chunk but its first. If it
+    returns True, the chunk's horizon ends there.
     """
 
     @property

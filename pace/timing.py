@@ -3,7 +3,8 @@
 The asynchronous timing is that of real-time chunking (arXiv 2506.07339). A query observes at tick T, and action i
 of its chunk belongs to tick T + i. Until the chunk arrives, the old plan runs on, and the actions that have become
 stale by then are dropped. The next query comes h ticks after this one, where h is the rule's horizon, clipped so
-that one query is under way at a time and the plan lasts until the next chunk arrives.
+that one query is under way at a time and the plan lasts until the next chunk arrives. A rule that watches can end
+that horizon early, at any tick at which no query is under way.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from pace.context import Draw, Prediction
+from pace.context import Draw, PlanError, Prediction
 from pace.executor import Decision, Executor
 
 Look = Callable[[], tuple[Any, Draw]]
@@ -59,17 +60,27 @@ class ControlLoop:
         self._executor, self._inference = executor, inference or Latency()
         self.decisions: list[Decision] = []
         self.horizons: list[int] = []
-        """As they ran, after any clipping."""
+        """As they ran, after any clipping or interrupt."""
+        self.clipped = 0
+        self.interrupts: list[int] = []
+        """The ticks at which the rule ended a horizon early."""
         self.runs: list[int] = []
         """How many actions each chunk has supplied."""
         self.source: tuple[Prediction, int] | None = None
         """The chunk that the last action came from, and its index there."""
+        self._now = -1  # the tick under way
         self._next_query = 0  # in actions executed
         self._age: int | None = None  # of the query under way, in ticks
 
-    def tick(self, look: Look) -> np.ndarray | None:
-        """Return this tick's action, or None if the arm has to hold. It calls `look` only to make a query."""
+    def tick(self, look: Look, glance: Look | None = None) -> np.ndarray | None:
+        """Return this tick's action, or None if the arm has to hold.
+
+        It calls `look` only to make a query. For a rule that watches it calls `glance`, which is `look` by default.
+        """
+        self._now += 1
         self._collect()
+        if self._executor.watches and self._age is None and self.decisions:
+            self._watch(glance or look)
         if self._age is None and len(self._executor.executed) >= self._next_query:
             self._query(*look())
         if self._age is not None:
@@ -84,10 +95,21 @@ class ControlLoop:
 
     @property
     def ticks_to_query(self) -> int:
-        """How many more ticks will pass before the one that looks. While a query is under way, at least that many."""
+        """How many more ticks will pass before the one that looks. Where that is not known yet, the fewest."""
         if self._age is None:
-            return self._next_query - len(self._executor.executed)
+            return 0 if self._executor.watches else self._next_query - len(self._executor.executed)
         return max(self._inference.delay - self._age, 0) + (not self._inference.asynchronous)
+
+    def _watch(self, glance: Look) -> None:
+        decision, now = self.decisions[-1], len(self._executor.executed)
+        if not decision.step < now < self._next_query:
+            return
+        observation, draw = glance()
+        if self._inference.asynchronous or self._inference.delay:
+            draw = _refuse_to_draw
+        if self._executor.interrupts(self._executor.context(observation, draw), decision):
+            self._next_query, self.horizons[-1] = now, now - decision.step
+            self.interrupts.append(self._now)
 
     def _query(self, observation: Any, draw: Draw) -> None:
         executor, inference, is_first = self._executor, self._inference, self.source is None
@@ -106,7 +128,7 @@ class ControlLoop:
     def _opening_chunk(self, observation: Any, draw: Draw) -> tuple[Prediction, int]:
         """Return it, and how many chunks were drawn for it. On a robot, the rule can refuse it like any other."""
         if not self._inference.moves_a_robot:
-            return draw([0], False, None)[0], 1
+            return draw([0], (), None)[0], 1
         context = self._executor.context(observation, draw)
         return self._executor.decide(context).prediction, context.samples
 
@@ -127,6 +149,7 @@ class ControlLoop:
         self._next_query = decision.step + horizon
         self.decisions.append(decision)
         self.horizons.append(horizon)
+        self.clipped += horizon != decision.horizon
 
     def _switch(self, prediction: Prediction, stale: int) -> None:
         if stale < len(prediction.chunk):
@@ -135,6 +158,12 @@ class ControlLoop:
             self.runs.append(0)
 
 
-def _with_later_noise(draw: Draw, drawn: int, indices: Any, trace: bool, guidance: Any) -> list[Prediction]:
+def _with_later_noise(draw: Draw, drawn: int, indices: Any, needed: Any, guidance: Any) -> list[Prediction]:
     """The first observation is used twice, and its second chunk needs other noise."""
-    return draw([index + drawn for index in indices], trace, guidance)
+    return draw([index + drawn for index in indices], needed, guidance)
+
+
+def _refuse_to_draw(*_: object) -> list[Prediction]:
+    raise PlanError(
+        "interrupt() cannot draw samples under latency or in the background, since its answer is due within one tick"
+    )

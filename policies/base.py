@@ -75,10 +75,13 @@ class Policy(Protocol):
     """Predicts whole chunks, and holds no queue of actions. If it has `reset(seed)`, each episode begins with that.
 
     Its `actions` are "joints" unless it says "ee", and `depth` may name cameras as `cameras` does.
-    It may say in `gives` what rules and samplers can ask of it: "samples" (the default), "trace" and "guidance".
-    For the last two, or to draw samples as one batch, it has `sample(observation, seeds, trace, guidance)`. That
-    returns a mapping with (k, L, 14) `actions`, and if asked a (k, steps, L, 14) `trace` of denoising velocities.
-    `guidance` is None, or holds the fields of `policies.flow.Guidance`.
+    It may say in `gives` what rules and samplers can ask of it: "samples" (the default), "guidance", and the name of
+    anything that `predict` returns beside `actions` in a mapping, such as "trace" or "attention".
+
+    For guidance, or to draw samples as one batch, it has `sample(observation, seeds, trace, guidance)`. That returns
+    the same mapping with a leading axis of k: (k, L, 14) `actions`, and if asked a (k, steps, L, 14) `trace` of
+    denoising velocities. `guidance` is None, or holds the fields of `policies.flow.Guidance`. If `sample` also takes
+    `outputs`, it is told the names that are needed, and can leave out the rest.
     """
 
     cameras: tuple[str, ...]
@@ -91,3 +94,11 @@ class Policy(Protocol):
 
 def gives(policy: object) -> tuple[str, ...]:
     return tuple(getattr(policy, "gives", ("samples",)))
+
+
+def named_cameras(owner: object, attribute: str) -> tuple[str, ...]:
+    """Return the cameras in a class's `cameras` or `depth`. A number, such as a network's depth, names none."""
+    named = getattr(owner, attribute, ())
+    if isinstance(named, str):
+        return (named,) if named.endswith("_camera") else ()
+    return tuple(named) if isinstance(named, tuple | list) and all(isinstance(name, str) for name in named) else ()

@@ -14,7 +14,19 @@ from records.migrations import calls_before_format_3
 
 FORMAT = 3
 JOB_FILE, EPISODES_FILE = "job.json", "episodes.jsonl"
-LEFT_OUT_IF_EMPTY = ("clipped", "events", "failed_plans")
+LEFT_OUT_IF_EMPTY = ("clipped", "events", "failed_plans", "interrupts", "failure", "handling")
+NOT_OUTCOMES = ("seconds", "failure", "handling", "interrupts")
+"""Fields that two runs of one episode need not share. An interrupt already shows in the horizons."""
+FAILURES = (
+    "stalled",
+    "never_reached",
+    "missed_grasp",
+    "dropped",
+    "knocked_over",
+    "misplaced",
+    "invalid_action",
+    "other",
+)
 TERMINATIONS = ("success", "step_limit", "invalid_action")
 
 
@@ -77,7 +89,7 @@ class Episode:
     termination: str
     steps: int
     horizons: list[int]
-    """As selected, one per query. The episode's end may have cut the last one short."""
+    """One per query: as selected, or up to an interrupt. The episode's end may have cut the last one short."""
     seconds: float
     smoothness: dict[str, float | None] = field(default_factory=dict)
     samples: int = -1
@@ -92,6 +104,12 @@ class Episode:
     """Observations at which the policy was asked. Under asynchronous latency, the first is asked about twice."""
     failed_plans: int = 0
     """For actions that are poses: how often an arm did not move, because no plan reached its pose."""
+    interrupts: list[int] = field(default_factory=list)
+    """The ticks at which the rule left a chunk before its horizon."""
+    failure: str | None = None
+    """Why it failed, as one of `FAILURES`. Formats 1 and 2 do not say."""
+    handling: list[list[Any]] = field(default_factory=list)
+    """What happened to the task's objects: each event's tick, what it was, the object, and the arm."""
 
     def __post_init__(self) -> None:
         if self.samples == -1 and type(self.horizons) is list:
@@ -99,6 +117,9 @@ class Episode:
         _check_types(self, samples=int, waited=int, clipped=int, events=list, calls=int, failed_plans=int)
         _check_types(self, episode=int, scene_seed=int, repeat=int, steps=int)
         _check_types(self, instruction=str, success=bool, horizons=list, smoothness=dict)
+        _check_types(self, interrupts=list, handling=list)
+        if self.failure is not None and (self.success or self.failure not in FAILURES):
+            raise ValueError(f"failure {self.failure!r} does not go with termination {self.termination!r}")
         if self.calls == -1:
             vars(self)["calls"] = calls_before_format_3(self.samples, len(self.horizons))
         if self.termination not in TERMINATIONS or self.success != (self.termination == "success"):
@@ -124,8 +145,8 @@ class Episode:
 
 
 def differences(stored: Episode, again: Episode) -> str:
-    """Say how two runs of one episode differ, their timings aside. It is empty if they do not."""
-    names = [name for name, value in vars(stored).items() if name != "seconds" and value != getattr(again, name)]
+    """Say how two runs of one episode differ, their timings and labels aside. It is empty if they do not."""
+    names = [name for name, value in vars(stored).items() if name not in NOT_OUTCOMES and value != getattr(again, name)]
     brief = [name for name in names if name in ("termination", "steps")]
     changes = [f"{name} was {getattr(stored, name)} and is {getattr(again, name)}" for name in brief]
     return ", ".join(changes or [f"its {name} changed" for name in names])

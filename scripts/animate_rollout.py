@@ -26,7 +26,7 @@ from analysis.render.canvas import BLUE, GREEN, styled
 from analysis.render.timeline import MARKS, VALLEYS, spans
 from pace import Pace
 from pace.timing import Latency
-from runners.cli.replay import play_again
+from runners.cli.replay import Stored, play_again
 from runners.episode.video import BAR, BORDER
 
 STRIDE, FRAME_MS, LAST_FRAME_MS = 3, 110, 1800
@@ -47,7 +47,7 @@ def pictures(video: bytes) -> list[np.ndarray]:
 
 def draw_speeds(axes: Axes, speeds: np.ndarray, episode: records.Episode, now: int) -> None:
     """Draw what is known at step `now`, given the (queries, L - 1) speeds of the faster arm."""
-    for speed, span in zip(speeds, spans(episode, Latency(), (speeds.shape[1] + 1, 1)), strict=True):
+    for speed, span in zip(speeds, spans(episode, Latency()), strict=True):
         start, horizon = span.origin, span.horizon
         if start <= now:
             steps, done = start + np.arange(len(speed)), min(horizon, now - start)
@@ -82,8 +82,9 @@ def frames(video: bytes, chunks: np.ndarray, episode: records.Episode) -> Iterat
 
 
 def main(folder: str, number: str, out: str, *overrides: str) -> None:
-    _, result, is_same = play_again(Path(folder).absolute(), int(number), list(overrides))
-    if not (is_same and result.video and result.chunks):
+    (replay,) = play_again([Stored.read(Path(folder).absolute(), int(number))], list(overrides), video=True)
+    result = replay.result
+    if not (replay.is_same and result.video and result.chunks):
         sys.exit("error: an animation needs the recorded episode, with its video")
     with styled():
         first, *rest = frames(result.video, np.load(io.BytesIO(result.chunks))["chunks"], result.episode)

@@ -50,7 +50,7 @@ def main() -> None:
     options = ["task=place_shoe", "rule=fixed,pace", *sys.argv[1:]]
     runners.run(*options)
     plan = Plan(parse(options))
-    asyncio.run(plan.prepare(None, Progress()))
+    asyncio.run(plan.prepare(Progress()))
     task = next(iter(plan.jobs.values())).task
     with tempfile.TemporaryDirectory() as folder:
         weights = Path(folder, "weights.npz")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
@@ -16,6 +17,13 @@ from records import Episode
 
 SMOOTHNESS = ("boundary_jump", "interior_jump", "rms_jerk", "sparc")
 COUNT = np.float32  # small, exact for any count that an episode has, and NaN where it was not recorded
+
+
+def _failure(record: Episode) -> str | None:
+    """One shared string for each label keeps a large table small."""
+    return "invalid_action" if record.termination == "invalid_action" else record.failure and sys.intern(record.failure)
+
+
 # Each column's type, and how a record gives it. Text takes the type `object`.
 COLUMNS: dict[str, tuple[Any, Callable[[Episode], Any]]] = {
     "episode": (np.int64, attrgetter("episode")),
@@ -30,6 +38,7 @@ COLUMNS: dict[str, tuple[Any, Callable[[Episode], Any]]] = {
     "waited": (COUNT, attrgetter("waited")),
     "clipped": (COUNT, attrgetter("clipped")),
     "failed_plans": (COUNT, attrgetter("failed_plans")),
+    "failure": (object, _failure),
     "disturbed": (COUNT, lambda record: bool(record.events)),
     "boundary_jump": (float, lambda record: record.smoothness.get("boundary_jump")),
     "interior_jump": (float, lambda record: record.smoothness.get("interior_jump")),
@@ -62,4 +71,6 @@ def _frame(columns: dict[str, list[Any]], source: Path) -> pd.DataFrame:
             ((key, _),) = Counter(keys).most_common(1)
             which = ", ".join(f"{name} {value}" for name, value in zip(names, key, strict=True))
             raise InputError(f"{source} has a duplicate of {which}, which would be counted twice")
-    return pd.DataFrame(arrays)
+    # As a Series, or pandas would make text its own type, with NaN for None.
+    texts = {name: pd.Series(array, dtype=object) for name, array in arrays.items() if array.dtype == object}
+    return pd.DataFrame(arrays | texts)

@@ -105,6 +105,10 @@ class Run:
     def column(self, name: str) -> np.ndarray:
         return self._arrays[name].astype(float, copy=False)
 
+    def labels(self, name: str) -> np.ndarray:
+        """Return a column of text, with None where there is none."""
+        return self._arrays[name]
+
     @cached_property
     def _arrays(self) -> dict[str, np.ndarray]:
         """Views of the columns. Asking the frame each time would take a tenth of a report's time."""

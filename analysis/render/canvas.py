@@ -87,22 +87,28 @@ def canvas(width: float, height: float) -> Figure:
 
 def render(figure: Figure, title: str, setup: str) -> tuple[bytes, bytes]:
     """Return the PNG, which has the title and the setup above the plots, and the PDF, which has neither."""
+    plots = Bbox.from_bounds(0, 0, *figure.get_size_inches())
+    texts = len(figure.texts)
+    png, pdf = to_png(figure, title, setup), io.BytesIO()
+    for heading in figure.texts[texts:]:
+        heading.remove()
+    figure.savefig(pdf, format="pdf", bbox_inches=plots, metadata={"CreationDate": None})
+    return png, pdf.getvalue()
+
+
+def to_png(figure: Figure, title: str, setup: str) -> bytes:
     width, height = figure.get_size_inches()
-    top, headings = height + 0.05, []
+    top = height + 0.05
     for text, size, colour in (setup, 7, GREY), (title, 10, "black"):
         lines = textwrap.wrap(printable(text), int(width * 130 / size))
         look: dict[str, Any] = {"ha": "center", "va": "bottom", "fontsize": size, "color": colour}
-        headings.append(figure.text(width / 2, top, "\n".join(lines), transform=figure.dpi_scale_trans, **look))
+        figure.text(width / 2, top, "\n".join(lines), transform=figure.dpi_scale_trans, **look)
         top += len(lines) * size / 60 + 0.04
     figure.set_figheight(top)
     # Laid out once, here: a figure with its own layout engine is drawn twice for every file.
     agg = FigureCanvasAgg(figure)
     bottom = max((legend.get_window_extent().y1 / DPI for legend in figure.legends), default=0)
     TightLayoutEngine(pad=0.5, w_pad=1, h_pad=1, rect=(0, bottom / top, 1, height / top)).execute(figure)
-    png, pdf = io.BytesIO(), io.BytesIO()
+    png = io.BytesIO()
     agg.print_png(png, metadata={"Software": None}, pil_kwargs={"compress_level": 4})
-    for heading in headings:
-        heading.remove()
-    plots = Bbox.from_bounds(0, 0, width, height)
-    figure.savefig(pdf, format="pdf", bbox_inches=plots, metadata={"CreationDate": None})
-    return png.getvalue(), pdf.getvalue()
+    return png.getvalue()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -90,10 +90,14 @@ class Table:
     """Whether the page shows it unfolded, and the terminal prints it."""
     parts: Sequence[Table] = ()
     """Smaller tables that take its place on the page and in the terminal."""
+    most_rows: int | None = None
+    """If it has more, only the CSV file holds them all."""
 
     @cached_property
     def columns(self) -> list[Column]:
         """What people read: each interval beside its value and, after it, what the value rests on."""
+        if self._is_cut:
+            return replace(self, data=self.data.head(self.most_rows or 0)).columns
         names = self._shown
         columns = {name: self._column(name) for name in names if not name.endswith(("_low", "_high"))}
         marked = next((name for name in ("success", "difference") if name in columns), names[0])
@@ -106,7 +110,13 @@ class Table:
     def caption(self) -> str:
         notes = [text for name, text in COLUMN_NOTES.items() if name in self._shown and not self.wide]
         notes += [MARK_NOTES[name] for name, applies in total_caveats(self.data)._asdict().items() if applies]
+        if self._is_cut:
+            notes.append(f"These are the first {self.most_rows} of {len(self.data):,} rows; the CSV file has all.")
         return joined(self.note, *notes)
+
+    @property
+    def _is_cut(self) -> bool:
+        return self.most_rows is not None and len(self.data) > self.most_rows
 
     @property
     def has_best(self) -> bool:

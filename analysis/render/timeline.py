@@ -57,15 +57,16 @@ class _Recorded:
         return next(self._horizons, 1)  # the episode may have ended with a query under way
 
 
-def spans(episode: Episode, latency: Latency, chunk_shape: tuple[int, ...]) -> list[Span]:
+def spans(episode: Episode, latency: Latency) -> list[Span]:
     """Place each query by playing the recorded horizons through the control loop itself."""
+    never_too_short = max(episode.horizons, default=1) + 2 * latency.delay
     loop = ControlLoop(Executor(_Recorded(episode.horizons)), latency)
     looks: list[int] = []
     sources: list[tuple[Prediction, int] | None] = []
 
     def look() -> tuple[None, Any]:
         looks.append(len(sources))
-        return None, lambda *_: [Prediction(np.zeros(chunk_shape))]
+        return None, lambda *_: [Prediction(np.zeros((never_too_short, 1)))]
 
     # It plays on past the episode's end, which may have come before the last chunk supplied an action.
     end = episode.steps + episode.waited
@@ -96,7 +97,7 @@ def draw(episode: Episode, path: Path, latency: Latency, valleys: dict[str, Any]
         options = valleys or {"threshold": 0.0, "smoothing": False, "min_distance": 1}
         rule = Pace(**options, arms=END_EFFECTORS.arms if of_poses else None)
         profiles = [rule.explain(chunk).profiles for chunk in chunks]
-        queries = spans(episode, latency, chunks.shape[1:])
+        queries = spans(episode, latency)
     except (ValueError, KeyError, TypeError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
     threshold = valleys["threshold"] if valleys and len(queries) <= MAX_CUTS else None

@@ -16,7 +16,7 @@ from analysis.compare.conditions import is_pushed
 from analysis.compare.groups import Group
 from analysis.errors import InputError
 from analysis.load.runs import Run
-from analysis.load.settings import flatten
+from analysis.load.settings import Settings, flatten
 from analysis.render import plots, timeline
 from analysis.render.canvas import BLUE, VERMILION, canvas
 from analysis.render.table import Caveats, Drawing
@@ -49,10 +49,18 @@ def of_group(group: Group, evidence: Evidence) -> Iterator[Drawing]:
 def drawing_of(job: records.Job, episode: records.Episode, chunks: Path, rule: str) -> Drawing:
     settings = flatten(job.settings)
     label = with_ran_as(rule, ran_as(kinds.fixed_horizon(settings), episode.horizons))
-    title = f"One rollout: {job.task}, {label}, episode {episode.episode}: {episode.termination.replace('_', ' ')}"
-    latency = Latency(settings.get("latency.steps", 0), settings.get("latency.mode", "wait"))
+    title = f"One rollout: {job.task}, {label}, episode {episode.episode}: {outcome(episode)}"
+    latency = latency_of(settings)
     draw = partial(timeline.draw, episode, chunks, latency, kinds.valley_options(settings), "filter.name" in settings)
     return Drawing("timeline", joined(title, missed_push(job, episode), by=". "), draw)
+
+
+def latency_of(settings: Settings) -> Latency:
+    return Latency(settings.get("latency.steps", 0), settings.get("latency.mode", "wait"))
+
+
+def outcome(episode: records.Episode) -> str:
+    return (episode.failure or episode.termination).replace("_", " ")
 
 
 def missed_push(job: records.Job, episode: records.Episode) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from envs.base import Snapshot
 from envs.disturbances.base import Disturbance, checked_strength
-from envs.starter.tasks import FEATURES, GRIPPER_OFFSETS, POSITION
+from pace_actions.objects import FEATURES, GRIPPER_OFFSETS, POSITION
 
 
 class PoseNoise(Disturbance):

@@ -11,6 +11,7 @@ import numpy as np
 from envs.disturbances import outlines
 from envs.disturbances.base import Disturbance, checked_strength
 from envs.disturbances.outlines import Outline, X, Y, Z
+from envs.robotwin.objects import bodies, loose_bodies, task_objects
 
 HEADINGS = 16
 GAP = 0.005  # m that a pushed object keeps from everything else
@@ -44,7 +45,7 @@ class Push(Disturbance):
         if clock != self._tick:
             return
         task = env.task
-        objects = dict(task_objects(task))
+        objects = pushable(task)
         angles = 2 * np.pi * (self._generator.random() + self._generator.permutation(HEADINGS) / HEADINGS)
         shifts = self.distance * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(HEADINGS)])
         for name in self._generator.permutation(list(objects)).tolist():
@@ -56,40 +57,32 @@ class Push(Disturbance):
                     return
 
 
-def task_objects(task: Any) -> Iterator[tuple[str, Any]]:
-    """Yield the loose objects that the task's class keeps, by name. Only if it has none, yield its fixed ones."""
-    named: dict[int, tuple[str, Any]] = {}
-    for name, value in sorted(vars(task).items()):
-        parts = {f"{name}[{index}]": part for index, part in enumerate(value)} if type(value) is list else {name: value}
-        # RoboTwin wraps a task's objects, and keeps clutter under a name of its own.
-        named |= {
-            id(part.actor): (key, part.actor) for key, part in parts.items() if hasattr(type(part), "get_contact_point")
-        }
-    found = [item for item in named.values() if not item[0].startswith(("cluttered", "table", "wall"))]
-    loose = [item for item in found if _loose_bodies(item[1])]
-    yield from loose or found
+def pushable(task: Any) -> dict[str, Any]:
+    """Return the task's loose objects by name. Only if it has none, return its fixed ones."""
+    found = task_objects(task)
+    return {name: thing for name, thing in found.items() if loose_bodies(thing)} or found
 
 
 def _contents(task: Any, thing: Any) -> Iterator[Any]:
     """Yield the loose entities that lie wholly inside `thing`, as rubbish does in a bin."""
-    own = _bodies(thing)
+    own = bodies(thing)
     if (outer := outlines.of_bodies(own)) is not None:
         for entity in task.scene.entities:
-            inner = outlines.of_bodies(body for body in _loose_bodies(entity) if body not in own)
+            inner = outlines.of_bodies(body for body in loose_bodies(entity) if body not in own)
             if inner is not None and outlines.inside(inner, outer):
                 yield entity
 
 
 def _safe_shifts(task: Any, thing: Any, contents: list[Any], shifts: np.ndarray) -> Iterator[np.ndarray]:
-    own, robot = [body for moved in (thing, *contents) for body in _bodies(moved)], task.robot
-    outline, table = outlines.of_bodies(own), outlines.of_bodies(_bodies(getattr(task.table, "actor", task.table)))
-    if outline is None or table is None or (_loose_bodies(thing) and abs(outline[0, Z] - table[1, Z]) > RESTING):
+    own, robot = [body for moved in (thing, *contents) for body in bodies(moved)], task.robot
+    outline, table = outlines.of_bodies(own), outlines.of_bodies(bodies(getattr(task.table, "actor", task.table)))
+    if outline is None or table is None or (loose_bodies(thing) and abs(outline[0, Z] - table[1, Z]) > RESTING):
         return
     grips = (outlines.of_points(pose[:3]) for pose in (robot.get_left_tcp_pose(), robot.get_right_tcp_pose()))
     if any(outlines.within(outline, grip, GRIP_GAP) for grip in grips):
         return
     others = (
-        outlines.of_bodies([body]) for entity in task.scene.entities for body in _bodies(entity) if body not in own
+        outlines.of_bodies([body]) for entity in task.scene.entities for body in bodies(entity) if body not in own
     )
     obstacles = [other for other in others if other is not None and other[1, Z] > table[1, Z] + FLAT]
     shoulders = np.array(
@@ -114,7 +107,7 @@ def _in_reach(before: Outline, after: Outline, shoulders: np.ndarray) -> bool:
 
 def _move_unless_success(task: Any, things: list[Any], shift: np.ndarray) -> bool:
     before, noted = [(thing, thing.get_pose()) for thing in things], copy(vars(task))
-    sleeping = [body for thing in things for body in _loose_bodies(thing) if body.is_sleeping]
+    sleeping = [body for thing in things for body in loose_bodies(thing) if body.is_sleeping]
     for thing, pose in before:
         thing.set_pose(type(pose)(pose.p + shift, pose.q))
     if completes := task.check_success():
@@ -124,12 +117,3 @@ def _move_unless_success(task: Any, things: list[Any], shift: np.ndarray) -> boo
         body.put_to_sleep()
     vars(task).update(noted)  # some checks remember what they have seen
     return not completes
-
-
-def _loose_bodies(thing: Any) -> list[Any]:
-    return [body for body in _bodies(thing) if getattr(body, "kinematic", True) is False]
-
-
-def _bodies(thing: Any) -> list[Any]:
-    """Return the PhysX components of an entity or an articulation."""
-    return [part for part in getattr(thing, "links", None) or thing.components if hasattr(part, "collision_shapes")]

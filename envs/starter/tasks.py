@@ -10,12 +10,10 @@ import yaml
 
 # It is data and not code, so that one task's line is no part of another task's identity.
 TASKS: dict[str, list[str]] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
-FEATURES = 18  # for each object
-POSITION, GRIPPER_OFFSETS = slice(0, 3), (slice(12, 15), slice(15, 18))
 
 
 def object_state(task: Any) -> np.ndarray:
-    """Return each object's position, two of its axes, its size and its offset from each gripper, in metres."""
+    """Return the state of each object, as `pace_actions.objects` lays it out."""
     if "_seen_objects" not in vars(task):
         task._seen_objects = _seen_objects(task)
     if not task._seen_objects:

@@ -1,23 +1,21 @@
 """Adaptive action chunking (arXiv 2604.04161): execute up to where the policy's samples begin to disagree.
 
 The entropy and the choice of horizon are the authors'. Their actions are end-effector deltas, so what stands for
-them in joint space is ours: one Gaussian for each arm's joints, the measure of motion, and its calibration.
+them in joint space is ours: one Gaussian for each arm's joints, and the motion floor of `travel`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pace.context import Context
-from pace.profiles import Arms, as_actions, finite_number, parse_arms, positive_integer
+from pace.profiles import parse_arms, positive_integer
+from pace.rivals.travel import SHORTEST, Travel
 from pace.robots import ALOHA, Robot
 
-SHORTEST = 2
 REGULARISER, CERTAIN = 1e-6, 1e-9
-TOGGLE_SHARE = 0.2 / 3  # what opening or closing a gripper adds to the motion, as the authors' share of α
 
 
 class Aac:
@@ -26,7 +24,7 @@ class Aac:
     needs = ("samples",)
 
     def __init__(self, motion: float, samples: int = 20, robot: Robot = ALOHA, closed_below: float = 0.5) -> None:
-        self.motion, self.samples = finite_number("motion", motion), positive_integer("samples", samples)
+        self._floor, self.samples = Travel(motion, robot, closed_below), positive_integer("samples", samples)
         if samples < 2:
             raise ValueError("samples must be at least 2")
         self._arms, self._grippers, self._closed_below = parse_arms(robot.arms), list(robot.grippers), closed_below
@@ -35,11 +33,7 @@ class Aac:
         chunks = np.concatenate([chunk[None], context.sample(self.samples - 1)])
         closed = chunks[:, :, self._grippers] < self._closed_below
         by_entropy = entropy_horizon(step_entropies([chunks[:, :, arm] for arm in self._arms], closed))
-        start = context.executed[-1] if len(context.executed) else chunk[0]
-        toggled = np.maximum.accumulate((closed[0] != closed[0, 0]).any(axis=1))
-        by_motion = motion_horizon(
-            _travel(chunk - start, self._arms) + TOGGLE_SHARE * self.motion * toggled, self.motion
-        )
+        by_motion = self._floor.horizon(chunk, context)
         context.note(by_entropy=by_entropy, by_motion=by_motion)
         return min(max(by_entropy, by_motion), len(chunk))
 
@@ -60,23 +54,3 @@ def entropy_horizon(entropies: np.ndarray) -> int:
     """Return how many actions come before the largest rise of the running mean."""
     rises = np.diff(np.cumsum(entropies) / np.arange(1, len(entropies) + 1))
     return max(SHORTEST, int(np.argmax(rises)) + 1) if len(rises) else 1
-
-
-def motion_horizon(motion: np.ndarray, threshold: float) -> int:
-    """Return how many actions it takes to pass `threshold`, given the motion after each. An idle chunk runs whole."""
-    passed = np.flatnonzero(motion[SHORTEST - 1 :] > threshold)
-    return int(passed[0]) + SHORTEST if len(passed) else len(motion)
-
-
-def calibrate_motion(demonstrations: Iterable[ArrayLike], steps: int = 10, robot: Robot = ALOHA) -> float:
-    """Return α: the median of how far the (T, D) demonstrations move in `steps` actions."""
-    arms, steps = parse_arms(robot.arms), positive_integer("steps", steps)
-    joints = (as_actions(demonstration, "demonstration") for demonstration in demonstrations)
-    travels = np.concatenate([[], *(_travel(states[steps:] - states[:-steps], arms) for states in joints)])
-    if not len(travels) or not (motion := float(np.median(travels))):
-        raise ValueError(f"these demonstrations mostly stand still over {steps} actions; check the robot's columns")
-    return motion
-
-
-def _travel(offsets: np.ndarray, arms: Arms) -> np.ndarray:
-    return np.sum([np.linalg.norm(offsets[:, arm], axis=1) for arm in arms], axis=0)

@@ -94,11 +94,16 @@ class OpenPiClient:
         return self._ask(self._request(observation) | seeding)["actions"]
 
     def sample(
-        self, observation: Observation, seeds: Sequence[int], trace: bool = False, guidance: Any = None
+        self,
+        observation: Observation,
+        seeds: Sequence[int],
+        trace: bool = False,
+        guidance: Any = None,
+        outputs: Sequence[str] = (),
     ) -> dict[str, np.ndarray]:
         if "gives" not in self.metadata():
             return {"actions": np.array([self.predict(observation, seed) for seed in seeds])}
-        asked = {"seeds": list(map(int, seeds)), "trace": trace, "guidance": guidance}
+        asked = dict.fromkeys(outputs, True) | {"seeds": list(map(int, seeds)), "trace": trace, "guidance": guidance}
         return self._ask(self._request(observation) | asked)
 
     def close(self) -> None:

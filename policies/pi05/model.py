@@ -73,7 +73,7 @@ class Pi05Model:
             "asset_id": checkpoint.norm_stats.parent.relative_to(folder / ASSETS).as_posix(),
             # Ours.
             "noise_seeded": True,
-            "gives": ["samples", "trace", "guidance"],
+            "gives": ["samples", "trace", "guidance", "attention"],
             "checkpoint": digests,
             "batch_size": self.batch_size,
             "device": jax.devices()[0].device_kind,
@@ -82,13 +82,13 @@ class Pi05Model:
         }
 
     def predict(self, queries: Mapping[int, Query]) -> dict[int, Reply]:
-        """Each kind of guidance runs in a batch of its own, so that no chunk depends on what others asked for."""
-        kinds: dict[bool | None, dict[int, Query]] = {}
+        """Each kind of query runs in a batch of its own, so that no chunk depends on what others asked for."""
+        kinds: dict[tuple[bool | None, bool], dict[int, Query]] = {}
         for slot, query in queries.items():
-            kinds.setdefault(query.guidance.jacobian if query.guidance else None, {})[slot] = query
-        return {slot: reply for kind, alike in kinds.items() for slot, reply in self._run(alike, kind).items()}
+            kinds.setdefault((query.guidance.jacobian if query.guidance else None, query.attention), {})[slot] = query
+        return {slot: reply for kind, alike in kinds.items() for slot, reply in self._run(alike, *kind).items()}
 
-    def _run(self, queries: Mapping[int, Query], jacobian: bool | None) -> dict[int, Reply]:
+    def _run(self, queries: Mapping[int, Query], jacobian: bool | None, attends: bool) -> dict[int, Reply]:
         rows = {slot: self._encode(_fields(query)) for slot, query in queries.items()}
         guide = None if jacobian is None else self._guide(queries, {slot: rows[slot].pop("actions") for slot in rows})
         padding = next(iter(rows.values()))
@@ -98,7 +98,7 @@ class Pi05Model:
         for slot, query in queries.items():
             noise[slot] = np.random.default_rng(query.seed).standard_normal(noise.shape[1:], np.float32)
 
-        actions, velocities = self._network.sample(inputs, noise, guide, bool(jacobian))
+        actions, velocities, *attention = self._network.sample(inputs, noise, guide, bool(jacobian), attends)
 
         # Row by row: joints are offsets from that row's own state, which openpi rounds to float32.
         states = inputs["state"].astype(np.float32)
@@ -107,6 +107,7 @@ class Pi05Model:
                 "actions": self._decode({"state": states[slot], "actions": actions[slot].copy()})["actions"],
                 "trace": velocities[:, slot, :, : JOINTS.width],
             }
+            | ({"attention": attention[0][slot]} if attends else {})
             for slot in queries
         }
 

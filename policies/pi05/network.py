@@ -19,14 +19,16 @@ from openpi.models.pi0_config import Pi0Config
 from policies.base import PolicyError, ServerError
 from policies.flow import guided_velocity
 from policies.pi05 import memory
+from policies.pi05.attention import attention_during
 
 STEPS = 10  # openpi's own number
+WATCHED_STEP = 2  # the third, whose attention AutoHorizon reads
 Guide = tuple[Any, Any, Any]
 """Normalised (B, 50, 32) targets, their weights, and each step's (STEPS, B, 1, 1) gains."""
 
 
 class Network:
-    """Compiles once per batch size and kind of guidance, whatever weights are loaded later.
+    """Compiles once per batch size and kind of query, whatever weights are loaded later.
 
     openpi's `Policy` closes over its weights, so a second one compiles again, and updating the first
     changes nothing. Here the weights are an argument of the compiled function.
@@ -36,13 +38,15 @@ class Network:
         graph, self._state = nnx.split(nnx.eval_shape(config.create, jax.random.key(0)))
         self._shapes = {key: leaf.shape for key, leaf in _flatten(self._state.to_pure_dict()).items()}
 
-        def sample_actions(state: nnx.State, observation: Any, noise: Any, guide: Guide | None, jacobian: bool) -> Any:
+        def sample_actions(
+            state: nnx.State, observation: Any, noise: Any, guide: Guide | None, jacobian: bool, attends: bool
+        ) -> Any:
             # openpi keeps its denoising step inside this method. Standing in for its loop is how to get at it.
-            with mock.patch.object(jax.lax, "while_loop", partial(_denoise, guide, jacobian)):
+            with mock.patch.object(jax.lax, "while_loop", partial(_denoise, guide, jacobian, attends)):
                 unused_key = jax.random.key(0)
                 return nnx.merge(graph, state).sample_actions(unused_key, observation, num_steps=STEPS, noise=noise)
 
-        self._sample_actions = jax.jit(sample_actions, static_argnames="jacobian")
+        self._sample_actions = jax.jit(sample_actions, static_argnames=("jacobian", "attends"))
 
     def load(self, params: Path) -> None:
         """Replace the weights. After a PolicyError the old ones are still in place."""
@@ -54,15 +58,21 @@ class Network:
         self._state.replace_by_pure_dict(jax.block_until_ready(jax.device_put(weights)))
 
     def sample(
-        self, inputs: dict[str, Any], noise: np.ndarray, guide: Guide | None = None, jacobian: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
+        self,
+        inputs: dict[str, Any],
+        noise: np.ndarray,
+        guide: Guide | None = None,
+        jacobian: bool = False,
+        attends: bool = False,
+    ) -> list[np.ndarray]:
         """Denoise (B, 50, 32) float32 noise. Return the normalised actions, and their (STEPS, B, 50, 32) velocities.
 
+        If it `attends`, the (B, 50, 50) attention among the actions follows them.
         `inputs` has the layout of openpi's `Observation.from_dict`, with a leading axis of B.
         """
         observation = openpi_model.Observation.from_dict(jax.tree.map(jnp.asarray, inputs))
-        actions, velocities = self._sample_actions(self._state, observation, noise, guide, jacobian=jacobian)
-        return np.asarray(actions), np.asarray(velocities)
+        found = self._sample_actions(self._state, observation, noise, guide, jacobian=jacobian, attends=attends)
+        return list(map(np.asarray, found))
 
     def _check_room(self) -> None:
         """On a cluster, nothing before this knows the size of the card."""
@@ -94,7 +104,9 @@ class Network:
         return traverse_util.unflatten_dict({name: found[name] for name in self._shapes}, sep="/")
 
 
-def _denoise(guide: Guide | None, jacobian: bool, _: object, step: Callable[[Any], Any], start: Any) -> Any:
+def _denoise(
+    guide: Guide | None, jacobian: bool, attends: bool, _: object, step: Callable[[Any], Any], start: Any
+) -> Any:
     """Take openpi's Euler steps, guided if need be. Its time runs from 1, which is noise, down to 0."""
 
     def advance(carry: Any, gain: Any) -> Any:
@@ -108,7 +120,10 @@ def _denoise(guide: Guide | None, jacobian: bool, _: object, step: Callable[[Any
         return (following, time - 1 / STEPS), (following - x) * STEPS
 
     (actions, time), velocities = jax.lax.scan(advance, start, guide and guide[2], length=STEPS)
-    return (actions, velocities), time
+    if not attends:
+        return (actions, velocities), time
+    watched = start[0] + velocities[:WATCHED_STEP].sum(axis=0) / STEPS, start[1] - WATCHED_STEP / STEPS
+    return (actions, velocities, attention_during(partial(step, watched))), time
 
 
 def _flatten(tree: dict[str, Any]) -> dict[str, Any]:

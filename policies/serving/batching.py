@@ -20,7 +20,7 @@ from policies.serving.query import Query
 
 log = logging.getLogger(__name__)
 Reply = dict[str, np.ndarray]
-"""(L, 14) `actions` and, from a model that gives one, the (steps, L, 14) `trace`."""
+"""(L, 14) `actions` and, from a model that gives them, the (steps, L, 14) `trace` and the (L, L) `attention`."""
 
 
 class Model(Protocol):

@@ -32,11 +32,14 @@ class Query:
     previous: tuple[Query, ...] = ()
     """The steps just before, oldest first, for a model with a `history`."""
     end_effectors: np.ndarray = field(default_factory=lambda: np.empty(0))
+    attention: bool = False
+    """Whether the reply must hold it."""
 
     @classmethod
     def parse_all(cls, request: dict[str, Any], metadata: Mapping[str, Any]) -> list[Query]:
         """Return a query for each of the request's `seeds`, or its only one."""
         query, seeds = cls.parse(request, metadata), request.get("seeds")
+        query = replace(query, attention=request.get("attention") is True)
         if history := metadata.get("history"):
             steps = request.get("previous")
             if not isinstance(steps, list) or len(steps) != history or not all(isinstance(x, dict) for x in steps):

@@ -148,7 +148,7 @@ def _first_query(installation: Installation, task: str, scene: Scene, kind: Poli
         _, draw = asker.look()
         start = time.perf_counter()
         try:
-            (prediction,) = draw([0], False, None)
+            (prediction,) = draw([0], (), None)
         except NotFiniteError as error:
             raise PolicyError(f"{error}; check the checkpoint and its norm stats") from None
     if asker.misfit:

@@ -37,7 +37,7 @@ def describe(sweep: Sweep) -> str:
             problems.append(problem)
             can_plan &= check.part == "machine"
     if can_plan:
-        run_interruptibly(plan.prepare(None, Progress()))
+        run_interruptibly(plan.prepare(Progress()))
     found: dict[JobSpec, _Stored] = {}
     for spec in sweep.jobs:
         job = plan.jobs.get(spec)
@@ -51,7 +51,7 @@ def describe(sweep: Sweep) -> str:
     lines = [_report(sweep, list(found.values())), *_near_misses(plan, not_begun)]
     if plan.not_cached:
         lines.append(
-            f"{len(plan.not_cached)} task(s) first need demonstrations and a policy; until then none counts as done."
+            f"{len(plan.not_cached)} task(s) first need a policy or a calibration; until then none counts as done."
         )
     if sweep.surely_renders or any(job.task.policy.cameras() is None for job in sweep.jobs):
         lines.append("Not tried: the policy, and any rendering. `python -m runners.doctor` tries them.")

@@ -170,7 +170,8 @@ class Sweep:
     @property
     def surely_renders(self) -> bool:
         """A policy that names its cameras only once it is built may render too."""
-        return self.options.video != "none" or any(job.task.policy.cameras() for job in self.jobs)
+        is_seen = any(job.task.policy.cameras() or job.stages.rule.cameras() for job in self.jobs)
+        return is_seen or self.options.video != "none"
 
     def by_task(self) -> dict[TaskSpec, list[JobSpec]]:
         tasks: dict[TaskSpec, list[JobSpec]] = {}

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import inspect
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from envs.base import Environment
 from pace import PlanError
-from pace.context import Draw, Prediction
+from pace.context import Draw, Prediction, own_copy
 from pace.executor import reset_with_seed
 from pace.profiles import as_array
 from pace_actions import END_EFFECTORS, JOINTS, ActionSpace
@@ -35,12 +36,12 @@ def seed_stream(task: str, scene_seed: int, repeat: int) -> Seeds:
 class Asker:
     """A policy in one episode, in an environment that has just been reset."""
 
-    def __init__(self, env: Environment, policy: Policy, instruction: str, seeds: Seeds) -> None:
+    def __init__(self, env: Environment, policy: Policy, instruction: str, seeds: Seeds, rule: object = None) -> None:
         reset_with_seed(policy, seeds("policy"))
-        self.frames = Frames(env, policy, instruction)
+        self.frames = Frames(env, policy, instruction, rule)
         self.queries = self.samples = 0
-        self.draws_at = Counter[int]()
-        """How often the policy was asked at each query. A sampler may answer one from the old plan instead."""
+        self.draws_at = Counter[int | str]()
+        """How often the policy was asked at each query or glance. A sampler may answer from the old plan instead."""
         self.misfit = ""
         """How the first chunk seemed not to be this robot's, if it did."""
         self._policy, self._seeds, self._space = policy, seeds, env.space
@@ -48,17 +49,28 @@ class Asker:
     def look(self) -> tuple[Observation, Draw]:
         observation = self.frames.with_history()
         self.queries += 1
-        return observation.copy(), partial(self._draw, observation, self.queries - 1)
+        return self.frames.for_rule(observation), partial(self._draw, observation, self.queries - 1)
+
+    def glance(self) -> tuple[Observation, Draw]:
+        """Observe for a rule that watches. The policy's cameras render only if it draws, and no query's noise moves."""
+        seen, for_policy = self.frames.for_rule(), cache(self.frames.with_history)
+        return seen, lambda *arguments: self._draw(for_policy(), f"glance {seen.step}", *arguments)
 
     def _draw(
-        self, observation: Observation, query: int, indices: Sequence[int], trace: bool, guidance: Any
+        self, observation: Observation, query: int | str, indices: Sequence[int], needed: Sequence[str], guidance: Any
     ) -> list[Prediction]:
         is_first, seeds = not self.samples, self._seeds
+        asked = {"samples": any(indices) or isinstance(query, str), "guidance": guidance, **dict.fromkeys(needed, True)}
+        if lacking := {name for name, is_asked in asked.items() if is_asked} - set(gives(self._policy)):
+            raise PlanError(f"the rule or sampler asked for {lacking.pop()}, which is not in the policy's `gives`")
         # Extra samples count up from a seed of their own, which spreads them over a server's batch.
         noise = [(seeds(f"samples {query}") + index) % 2**32 if index else seeds(query) for index in indices]
         self.samples += len(noise)
         self.draws_at[query] += 1
-        found = _predict(self._policy, self._space, observation, noise, trace, guidance)
+        found = [
+            _prediction(reply, needed, self._space)
+            for reply in _replies(self._policy, observation, noise, needed, guidance)
+        ]
         if is_first:
             present = observation.state if self._space is JOINTS else observation.end_effectors
             fault = first_chunk_fault(found[0].chunk, present, self._space)
@@ -66,34 +78,35 @@ class Asker:
         return found
 
 
-def _predict(
-    policy: Any, space: ActionSpace, observation: Observation, seeds: list[int], trace: bool, guidance: Any
-) -> list[Prediction]:
-    """Each call gets its own observation, since policies often convert it in place."""
-    asked = {"samples": len(seeds) > 1, "trace": trace, "guidance": guidance}
-    if lacking := {name for name, is_asked in asked.items() if is_asked} - set(gives(policy)):
-        raise PlanError(f"the rule or sampler asked for {lacking.pop()}, which is not in the policy's `gives`")
-    if any(asked.values()) and hasattr(policy, "sample") and hasattr(policy, "gives"):
-        reply: Mapping[str, Any] = policy.sample(observation.copy(), seeds, trace, guidance)
-        if len(reply["actions"]) != len(seeds) or (trace and len(reply.get("trace", ())) != len(seeds)):
-            raise PolicyError(
-                f"the policy's sample() must return a chunk, and any trace, for each of {len(seeds)} seeds"
-            )
-        chunks = list(map(_chunk, reply["actions"]))
-    else:  # each is copied at once, in case the policy writes them all into one buffer
-        chunks = [_chunk(policy.predict(observation.copy(), seed)) for seed in seeds]
-    for chunk in chunks:
-        if chunk.shape[1:] != (space.width,) or not len(chunk):
-            advice = '. For poses, its class says actions = "ee"' if chunk.shape[1:] == (END_EFFECTORS.width,) else ""
-            raise PolicyError(f"the policy returned shape {chunk.shape}; a chunk is (steps, {space.width}){advice}")
-        if not np.isfinite(chunk).all():  # wherever the value lies, so that all rules fare alike
-            raise NotFiniteError(f"the chunk holds {chunk[~np.isfinite(chunk)][0]}")
-    return [Prediction(chunk, as_array(reply["trace"][row]) if trace else None) for row, chunk in enumerate(chunks)]
+def _replies(
+    policy: Any, observation: Observation, seeds: list[int], needed: Sequence[str], guidance: Any
+) -> Iterator[Mapping[str, Any]]:
+    """Yield a reply for each seed. Each call gets its own observation, since policies often convert it in place."""
+    if not ((len(seeds) > 1 or needed or guidance) and hasattr(policy, "sample") and hasattr(policy, "gives")):
+        for seed in seeds:
+            reply = policy.predict(observation.copy(), seed)
+            yield reply if isinstance(reply, Mapping) and "actions" in reply else {"actions": reply}
+        return
+    told = {"outputs": tuple(needed)} if "outputs" in inspect.signature(policy.sample).parameters else {}
+    batch = policy.sample(observation.copy(), seeds, "trace" in needed, guidance, **told)
+    for name in "actions", *needed:
+        if not isinstance(batch.get(name), Sized) or len(batch[name]) != len(seeds):
+            raise PolicyError(f"the policy's sample() must return its {name} for each of {len(seeds)} seeds")
+    for row in range(len(seeds)):
+        yield {name: batch[name][row] for name in ("actions", *needed)}
 
 
-def _chunk(reply: Any) -> np.ndarray:
-    """Like the broker, take it bare or under `actions`."""
+def _prediction(reply: Mapping[str, Any], needed: Sequence[str], space: ActionSpace) -> Prediction:
+    """It is all copied at once, in case the policy writes each reply into one buffer."""
     try:
-        return as_array(reply["actions"] if isinstance(reply, Mapping) and "actions" in reply else reply)
+        chunk = as_array(reply["actions"])
     except ValueError as error:
         raise PolicyError(str(error)) from None
+    if chunk.shape[1:] != (space.width,) or not len(chunk):
+        advice = '. For poses, its class says actions = "ee"' if chunk.shape[1:] == (END_EFFECTORS.width,) else ""
+        raise PolicyError(f"the policy returned shape {chunk.shape}; a chunk is (steps, {space.width}){advice}")
+    if not np.isfinite(chunk).all():  # wherever the value lies, so that all rules fare alike
+        raise NotFiniteError(f"the chunk holds {chunk[~np.isfinite(chunk)][0]}")
+    if lacking := [name for name in needed if name not in reply]:
+        raise PolicyError(f"the policy's `gives` lists {lacking[0]}, so it must return a mapping that holds it")
+    return Prediction(chunk, {name: own_copy(reply[name]) for name in needed})

@@ -1,4 +1,7 @@
-"""Observe at queries, and at those steps before them that the policy's `history` asks for. Nothing else is rendered."""
+"""Observe at queries, at those steps before them that the policy's `history` asks for, and for a rule that watches.
+
+The policy and the rule each get the cameras that they name, and nothing else is rendered.
+"""
 
 from __future__ import annotations
 
@@ -8,30 +11,45 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from envs.base import Environment
-from policies.base import EVERY_STEP, Observation, Policy, PolicyError
+from envs.base import Environment, Snapshot
+from policies.base import EVERY_STEP, Observation, Policy, PolicyError, named_cameras
 
 MAX_HISTORY = 100
+BY_CAMERA = ("images", "depth", "camera_matrices")
 
 
 class Frames:
-    def __init__(self, env: Environment, policy: Policy, instruction: str) -> None:
-        self._instruction = instruction
+    def __init__(self, env: Environment, policy: Policy, instruction: str, rule: object = None) -> None:
+        self._env, self._instruction = env, instruction
+        self._rules_cameras, self._rules_depth = named_cameras(rule, "cameras"), named_cameras(rule, "depth")
         self._look = partial(env.observe, robotwin=True) if _reads_robotwin(policy) else env.observe
-        self._cameras, self._depth = getattr(policy, "cameras", ()), depth_cameras(policy)
+        self._cameras, self._depth = getattr(policy, "cameras", ()), named_cameras(policy, "depth")
         self._length = _history(policy)
         self._previous: deque[Observation] = deque(maxlen=self._length)
         self._now: Observation | None = None
         self._step = 0
 
     def with_history(self) -> Observation:
-        self._now = self._observe()
+        self._now = self._now or self._observe()
         previous = list(self._previous)
         if self._length is None:
             self._previous.clear()
         else:
             previous = [(previous or [self._now])[0]] * (self._length - len(previous)) + previous
         return replace(self._now, previous=tuple(previous))
+
+    def for_rule(self, policys: Observation | None = None) -> Observation:
+        """Return the policy's observation, or else the present state, with the rule's own cameras."""
+        if policys is None:
+            return self._observation(self._env.observe(self._rules_cameras, self._rules_depth))
+        own = policys.copy()
+        cameras = [name for name in self._rules_cameras if name not in own.images]
+        depth = [name for name in self._rules_depth if name not in own.depth]
+        if not cameras and not depth:
+            return own
+        more = self._env.observe(cameras, depth)
+        parts: dict[str, Any] = {name: getattr(own, name) | getattr(more, name) for name in BY_CAMERA}
+        return replace(own, **parts)
 
     def end_tick(self, ticks_to_query: int) -> None:
         is_wanted = self._now is None if self._length is None else ticks_to_query < self._length
@@ -40,20 +58,14 @@ class Frames:
         self._now, self._step = None, self._step + 1
 
     def _observe(self) -> Observation:
-        seen = self._look(self._cameras, self._depth)
+        return self._observation(self._look(self._cameras, self._depth))
+
+    def _observation(self, seen: Snapshot) -> Observation:
         return Observation(instruction=self._instruction, step=self._step, **vars(seen))
 
 
-def depth_cameras(policy: Policy) -> tuple[str, ...]:
-    """A `depth` that is a number, such as a network's, is the policy's own business."""
-    named = getattr(policy, "depth", ())
-    if isinstance(named, str):
-        return (named,) if named.endswith("_camera") else ()
-    return tuple(named) if isinstance(named, tuple | list) and all(isinstance(name, str) for name in named) else ()
-
-
 def renders_for(policy: Policy) -> bool:
-    return bool(getattr(policy, "cameras", ()) or depth_cameras(policy) or _reads_robotwin(policy))
+    return bool(getattr(policy, "cameras", ()) or named_cameras(policy, "depth") or _reads_robotwin(policy))
 
 
 def _reads_robotwin(policy: Policy) -> bool:

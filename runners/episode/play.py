@@ -6,7 +6,6 @@ import io
 import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from envs.disturbances.base import Disturbance, DisturbedEnvironment
 from envs.robotwin.quiet import muted
 from envs.scenes import Scene
 from envs.settings import SimSettings
+from envs.track import Track
 from pace import Executor
 from pace.smoothness import smoothness
 from pace.timing import ControlLoop
@@ -29,6 +29,7 @@ from runners.episode.frames import renders_for
 from runners.episode.installation import Installation
 from runners.episode.platform import this_platform
 from runners.episode.rollout import roll_out
+from runners.episode.witness import Witness
 from runners.kinds.base import PolicyKind
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ class Result:
     """How the episode's opening suggests that the policy is set up wrongly, if it does."""
     platform: dict[str, Any] = field(default_factory=dict)
     """The versions and hardware that played it."""
+    track: Track | None = None
+    """It comes with the chunks."""
 
 
 def play(request: Request) -> Result:
@@ -70,11 +73,11 @@ def play(request: Request) -> Result:
 
 
 def begin(
-    sim: SimSettings, task: str, scene: Scene, repeat: int, policy: Policy, filming: bool = False
+    sim: SimSettings, task: str, scene: Scene, repeat: int, policy: Policy, renders: bool = False
 ) -> tuple[RoboTwinEnv, str, float]:
     """Return the environment at the scene's start, its instruction, and the clock's time before the reset."""
     with worker.loading():
-        env = worker.environment(sim, task, filming or renders_for(policy))
+        env = worker.environment(sim, task, renders or renders_for(policy))
     start = time.perf_counter()
     with muted():
         env.reset(scene.seed)
@@ -91,20 +94,22 @@ def _play(request: Request) -> Result:
         filming = request.extras.video != "none"
         with worker.loading():
             policy = stack.enter_context(request.policy.open(task))
-        env, instruction, start = begin(sim, task, scene, request.repeat, policy, filming)
+        env, instruction, start = begin(
+            sim, task, scene, request.repeat, policy, filming or bool(stages.rule.cameras())
+        )
         video = None
         disturbed = DisturbedEnvironment(env, disturbance, seeds("disturbance"))
-        run = partial(roll_out, disturbed, policy, executor, instruction, seeds, built.get("latency"))
+        witness = Witness(env)
+        watchers = [witness.watch]
         if filming:
             from runners.episode.video import Recorder
 
             recorder = stack.enter_context(closing(Recorder(env, STEP_LIMITS[task])))
-            rollout = run(recorder.watch)
-            if request.extras.video == "all" or rollout.termination != "success":
-                video = recorder.finish(rollout)
-        else:
-            rollout = run()
-    loop = rollout.loop
+            watchers.append(recorder.watch)
+        rollout = roll_out(disturbed, policy, executor, instruction, seeds, built.get("latency"), watchers)
+        if request.extras.video == "all" or (filming and rollout.termination != "success"):
+            video = recorder.finish(rollout)
+    loop, account = rollout.loop, witness.finish(rollout)
     measures = smoothness(np.reshape(env.joint_path or rollout.actions, (-1, JOINTS.width)), loop.runs)
     episode = Episode(
         episode=request.episode,
@@ -120,13 +125,18 @@ def _play(request: Request) -> Result:
         samples=rollout.samples,
         calls=rollout.calls,
         waited=rollout.waited,
-        clipped=sum(made.horizon != ran for made, ran in zip(loop.decisions, loop.horizons, strict=True)),
+        clipped=loop.clipped,
         events=disturbance.events,
         failed_plans=env.failed_plans,
+        interrupts=loop.interrupts,
+        failure=account.failure,
+        handling=list(map(list, account.events)),
     )
-    chunks = _chunks_file(loop) if request.extras.saves_chunks(request.episode) else None
+    keeps_chunks = request.extras.saves_chunks(request.episode)
+    chunks = _chunks_file(loop) if keeps_chunks else None
     server = getattr(policy, "computes_with", "")
-    return Result(episode, chunks, video, rollout.misfit, this_platform() | ({"server": server} if server else {}))
+    platform = this_platform() | ({"server": server} if server else {})
+    return Result(episode, chunks, video, rollout.misfit, platform, account.track if keeps_chunks else None)
 
 
 def _chunks_file(loop: ControlLoop) -> bytes | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -31,6 +31,10 @@ class Rollout:
     misfit: str = ""
     """How the episode's opening suggests that the policy is set up wrongly, if it does."""
 
+    @property
+    def ticks(self) -> int:
+        return len(self.actions) + self.waited
+
 
 def roll_out(
     env: Environment,
@@ -39,11 +43,11 @@ def roll_out(
     instruction: str,
     seeds: Seeds,
     latency: Latency | None = None,
-    watch: Callable[[Rollout, bool], None] = lambda rollout, looked: None,
+    watchers: Sequence[Callable[[Rollout, bool], None]] = (),
 ) -> Rollout:
-    """Run an environment that has just been reset to its end. `watch` is called before each action or hold."""
+    """Run an environment that has just been reset to its end. Watchers are called before each action or hold."""
     executor.reset(seeds("rule"))
-    rollout, asker = Rollout(ControlLoop(executor, latency)), Asker(env, policy, instruction, seeds)
+    rollout, asker = Rollout(ControlLoop(executor, latency)), Asker(env, policy, instruction, seeds, executor.rule)
     invalid = ""
 
     def look() -> tuple[Observation, Draw]:
@@ -52,13 +56,14 @@ def roll_out(
 
     while env.termination is None:
         try:
-            action = rollout.loop.tick(look)
+            action = rollout.loop.tick(look, asker.glance)
         except NotFiniteError as error:
             invalid = str(error)
             break
         asker.frames.end_tick(rollout.loop.ticks_to_query)
         looked, rollout.queries = asker.queries > rollout.queries, asker.queries
-        watch(rollout, looked)
+        for watch in watchers:
+            watch(rollout, looked)
         if action is None:
             env.step(rollout.actions[-1], counted=False)
             rollout.waited += 1

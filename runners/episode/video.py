@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import imageio_ffmpeg
 import numpy as np
+from PIL import Image, ImageDraw
 
 from runners.episode.rollout import Rollout
 
@@ -54,3 +58,25 @@ class Recorder:
         if self._encoder is not None:
             self._encoder.close()
         self._folder.cleanup()
+
+
+def side_by_side(videos: Sequence[bytes], titles: Sequence[str]) -> bytes:
+    """Join MP4s into one, each under its title. One that ends first keeps its last frame."""
+    with tempfile.TemporaryDirectory(prefix="pace-video-") as folder, ExitStack() as stack:
+        readers = []
+        for number, video in enumerate(videos):
+            Path(folder, f"{number}.mp4").write_bytes(video)
+            readers.append(stack.enter_context(closing(imageio_ffmpeg.read_frames(f"{folder}/{number}.mp4"))))
+        sizes = [next(reader)["size"] for reader in readers]
+        lefts = np.cumsum([0, *(width for width, _ in sizes)]).tolist()
+        picture = Image.new("RGB", (lefts[-1], BAR + max(height for _, height in sizes)), AHEAD)
+        for left, title in zip(lefts, titles, strict=False):
+            ImageDraw.Draw(picture).text((left + BORDER, 2), title.encode("ascii", "replace").decode())
+        with closing(imageio_ffmpeg.write_frames(f"{folder}/both.mp4", picture.size, fps=FPS, quality=7)) as encoder:
+            encoder.send(None)
+            for frames in zip_longest(*readers):
+                for left, size, frame in zip(lefts, sizes, frames, strict=False):
+                    if frame is not None:
+                        picture.paste(Image.frombytes("RGB", size, frame), (left, BAR))
+                encoder.send(picture.tobytes())
+        return Path(folder, "both.mp4").read_bytes()

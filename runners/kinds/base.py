@@ -28,6 +28,8 @@ from runners.progress import Progress
 Demonstration = tuple[np.ndarray, np.ndarray]  # (T, D) joint states and (T, F) object states
 PolicyCheck = tuple[str, Callable[[], str]]
 """A name, and a function that returns what it found or raises an error that says what to do."""
+ANYTHING = "*"
+"""Among what a policy gives: only the built policy can say."""
 Value = TypeVar("Value")
 Self = TypeVar("Self", bound="Kind")
 
@@ -125,10 +127,22 @@ class StageKind(Kind):
         """Return what the policy must be able to give."""
         return ()
 
+    def cameras(self) -> Sequence[str]:
+        """Return those that are rendered for it."""
+        return ()
+
     def check(self, tasks: Sequence[str], sim: SimSettings, calibration: CalibrationOptions, has_own: bool) -> None:
         """Raise UsageError if `prepare` is bound to fail. `has_own` is the context's `has_own_demonstrations`."""
 
     async def prepare(self: Self, context: TaskContext, calibration: CalibrationOptions) -> Self:
+        return self
+
+    def rehearsal(self) -> tuple[StageKind, int] | None:
+        """Return a rule and a number of episodes, if it must be `rehearsed` on the policy's chunks in those."""
+        return None
+
+    def rehearsed(self: Self, chunks: np.ndarray) -> Self:
+        """Return it calibrated on these (N, L, D) chunks."""
         return self
 
     def leader(self) -> StageKind | None:
@@ -178,7 +192,7 @@ class PolicyKind(Kind):
         return CAMERAS
 
     def gives(self, task: str) -> Sequence[str]:
-        """Return which of "samples", "trace" and "guidance" it can give, and "objects" if it reads their state."""
+        """Return what rules and samplers can ask of it, and "objects" if it reads their state."""
         return ("samples",)
 
     def training_demonstrations(self) -> int | None:

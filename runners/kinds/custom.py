@@ -18,17 +18,17 @@ from pydantic import Field
 
 from envs.settings import SimSettings
 from envs.starter.tasks import TASKS as STARTER_TASKS
+from pace.executor import can_interrupt
 from pace_actions import JOINTS, SPACES, ActionSpace
-from policies.base import Policy, PolicyError, gives
+from policies.base import CAMERAS, Policy, PolicyError, gives, named_cameras
 from records import digest
 from runners.errors import MismatchError, UsageError
 from runners.fingerprint.files import Folders, absolute_if_path, map_texts
 from runners.fingerprint.modules import import_folders, module_digest, noting_added_folders, refresh, users_modules
 from runners.fingerprint.objects import ObjectFingerprint, changed_attributes, has_no_module
-from runners.kinds.base import Kind, PolicyKind, Self, StageKind
+from runners.kinds.base import ANYTHING, Kind, PolicyKind, Self, StageKind
 
 METHODS = {"rule": ("horizon",), "sampler": ("choose",), "filter": ("reset", "apply"), "policy": ("predict",)}
-ABILITIES = ("samples", "trace", "guidance")
 THIS_PROCESS = uuid.uuid4().hex
 
 
@@ -44,6 +44,8 @@ class UserClass(Kind):
     """Options that mention the task, each as it reads for any task."""
     declared: list[str]
     """A stage's `needs`, or a policy's `gives`."""
+    named_cameras: list[str]
+    """Those of a rule."""
     spaces: list[str]
     """The action spaces that its `actions` names."""
     roots: list[str]
@@ -83,10 +85,11 @@ class UserClass(Kind):
         texts = {key: json.dumps(value) for key, value in options.items() if key not in ignored}
         task_options = {key: text.replace(task, "TASK") for key, text in texts.items() if task in text}
         options = map_texts(absolute_if_path, options)
-        declared = _try_out(group, factory, options)
+        declared, cameras = _try_out(group, factory, options)
         fields = {"group": group, "name": name, "target": target, "options": options, "ignored": ignored}
         fields |= {
             "declared": declared,
+            "named_cameras": cameras,
             "spaces": _spaces(group, factory),
             "attributes": {} if pickled else changed_attributes(factory),
         }
@@ -152,6 +155,9 @@ class UserStage(UserClass, StageKind):
     def needs(self) -> list[str]:
         return self.declared
 
+    def cameras(self) -> list[str]:
+        return self.named_cameras
+
     def for_actions(self, space: ActionSpace) -> UserStage:
         if space.name not in self.spaces:
             raise ValueError(
@@ -212,18 +218,28 @@ def _takes_a_name(factory: Any) -> bool:
     return True
 
 
-def _try_out(group: str, factory: Any, options: dict[str, Any]) -> list[str]:
-    """Check the options and methods, and return what the class declares that it needs or gives."""
+def _try_out(group: str, factory: Any, options: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """Check the options and methods. Return what the class needs or gives, and the cameras that a rule names."""
     inspect.signature(factory).bind(**options)
     if group == "policy" and not inspect.isclass(factory):
-        return list(ABILITIES)  # only the policy that it builds can say
+        return [ANYTHING], []  # only the policy that it builds can say
     found = factory if group == "policy" else factory(**options)  # a policy may need a worker's GPU
     for method in METHODS[group]:
         if not callable(getattr(found, method, None)):
             raise ValueError(f"a {group} needs a method {method}(); see docs/extending.md")
     declared = gives(found) if group == "policy" else getattr(found, "needs", ())
-    if isinstance(declared, str) or not set(declared) <= set(ABILITIES):
-        raise ValueError(f"needs and gives are tuples of any of {ABILITIES}, not {declared!r}")
-    if group == "policy" and set(declared) - {"samples"} and not hasattr(found, "sample"):
-        raise ValueError("a policy that gives a trace or guidance needs a method sample(); see docs/policies.md")
-    return list(declared)
+    if isinstance(declared, str) or not all(isinstance(name, str) and name.isidentifier() for name in declared):
+        raise ValueError(f'needs and gives are tuples of names, as in ("samples", "attention"), not {declared!r}')
+    if group == "policy" and "guidance" in declared and not hasattr(found, "sample"):
+        raise ValueError("a policy that gives guidance needs a method sample(); see docs/policies.md")
+    if group != "rule":
+        return list(declared), []
+    if can_interrupt(found):
+        try:
+            inspect.signature(found.interrupt).bind(None)
+        except TypeError:
+            raise ValueError("interrupt must take one argument, the context; see docs/extending.md") from None
+    cameras = [*named_cameras(found, "cameras"), *named_cameras(found, "depth")]
+    if strange := [name for name in cameras if not name.endswith("_camera")]:
+        raise ValueError(f"there is no camera {strange[0]!r}; choose from {', '.join(CAMERAS)}")
+    return list(declared), cameras

@@ -16,6 +16,7 @@ from runners.cluster.layout import lay_out, server_memory
 from runners.config.specs import Sweep
 from runners.episode.installation import Installation, forget_installations
 from runners.errors import SETUP_ERRORS, UsageError
+from runners.kinds.base import ANYTHING
 from runners.kinds.policies.served import ServedKind
 from runners.plan.comparisons import pairings
 from runners.plan.screening import has_screened, listed_scenes
@@ -100,9 +101,13 @@ def _needs(sweep: Sweep) -> str:
     for task, jobs in sweep.by_task().items():
         given = task.policy.gives(task.name)
         for group, stage in {item for job in jobs for item in job.stages.by_name().items()}:
-            if lacking := sorted(set(stage.needs()) - set(given)):
+            lacking = sorted(set(stage.needs()) - set(given))
+            if ANYTHING in given:
+                lacking = [name for name in lacking if name == "objects"]
+            if lacking:
+                what = NEEDS.get(lacking[0], f"the policy's {lacking[0]}")
                 raise UsageError(
-                    f"{group} {stage.label()} needs {NEEDS[lacking[0]]}, which this policy cannot give on {task.name}; "
+                    f"{group} {stage.label()} needs {what}, which this policy cannot give on {task.name}; "
                     f"it gives {', '.join(given) or 'one chunk per query'} (docs/policies.md)"
                 )
     return "all that is needed"

@@ -20,6 +20,8 @@ def identify(task: TaskPlan, spec: JobSpec, stages: Stages) -> records.Job:
     """`stages` are the spec's, prepared."""
     kinds: dict[str, Kind] = {"policy": task.policy, **stages.by_name()}
     settings = _task_settings(task) | {"filter": None} | {part: kind.settings() for part, kind in kinds.items()}
+    if stages.rule.cameras():  # among the rule's own settings, so that it still pairs with rules that see nothing
+        settings["rule"] = stages.rule.settings() | {"shader": task.spec.sim.shader}
     per_task = [*PER_TASK, *(f"{part}.{name}" for part, kind in kinds.items() for name in kind.per_task())]
     provenance = provenance_now(spec.overrides) | stages.rule.provenance
     if name := task.policy.checkpoint_set():

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import asyncio
+import io
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 import records
-from envs.scenes import SCENES, Scene, locate, scenes_needed
+from envs.scenes import REHEARSAL_SEEDS, SCENES, Scene, locate, scenes_needed
+from policies.base import PolicyError
 from runners.config.specs import Extras, JobSpec, Stages, Sweep, TaskSpec
-from runners.episode.play import Request
+from runners.episode.play import Request, Result
 from runners.errors import SETUP_ERRORS, Failure, Fault, NotCachedError
-from runners.kinds.base import PolicyKind
+from runners.kinds.base import PolicyKind, StageKind
 from runners.plan.cache import Cache
 from runners.plan.identity import identify
 from runners.plan.screening import Run, Screener
@@ -56,6 +61,11 @@ class JobPlan:
         )
 
 
+Play = Callable[[JobPlan, Iterable[int], Extras, str], Awaitable[list[Result]]]
+"""Plays episodes that are not to be stored, under a name for the progress. It raises Fault if one cannot be played."""
+KEEP_CHUNKS = Extras(video="none", save_chunks=True)
+
+
 class Plan:
     """After `prepare`, `jobs` lacks only the followers, for which `follow` needs a finished leader."""
 
@@ -82,9 +92,13 @@ class Plan:
                 self._stored_by_task[job.setup, job.task][folder] = job
 
     async def prepare(
-        self, run: Run | None, progress: Progress, episodes: Callable[[JobSpec], int] = lambda _: 0
+        self,
+        progress: Progress,
+        run: Run | None = None,
+        play: Play | None = None,
+        episodes: Callable[[JobSpec], int] = lambda _: 0,
     ) -> None:
-        """Meanwhile, screen the scenes for that many `episodes`. Without `run` it uses only what is cached."""
+        """Meanwhile, screen the scenes for that many `episodes`. Without `run` and `play` it uses only the cache."""
         cache = Cache(self._places.cache, progress, read_only=run is None)
 
         async def plan_task(task: TaskSpec, specs: list[JobSpec]) -> dict[JobSpec, JobPlan]:
@@ -92,7 +106,7 @@ class Plan:
                 async with self._turns:
                     resources = TaskResources(task, cache, run or _refuse)
                     self._screeners[task], self._scenes[task] = resources.screener, []
-                    planning = asyncio.create_task(self._plan_jobs(resources, specs))
+                    planning = asyncio.create_task(self._plan_jobs(resources, specs, play or _refuse))
                     screening = asyncio.create_task(resources.screener.scenes(max(map(episodes, specs))))
                     try:
                         jobs, self._scenes[task][:] = await asyncio.gather(planning, screening)
@@ -159,18 +173,35 @@ class Plan:
         except (Fault, ConnectionError, *SETUP_ERRORS) as error:
             self.failures.append(Failure(task.name, str(error), getattr(error, "details", "")))
 
-    async def _plan_jobs(self, resources: TaskResources, specs: list[JobSpec]) -> dict[JobSpec, JobPlan]:
+    async def _plan_jobs(self, resources: TaskResources, specs: list[JobSpec], play: Play) -> dict[JobSpec, JobPlan]:
         policy = await specs[0].task.policy.prepare(resources)
         policy = await asyncio.to_thread(policy.fingerprinted, self._places)  # it may have large files to read
         task, jobs = TaskPlan(specs[0].task, resources.installation, policy, self._scenes[specs[0].task]), {}
         for spec in specs:
             if not spec.leader:
-                stages = {
-                    name: (await kind.prepare(resources, spec.calibration)).fingerprinted(self._places)
-                    for name, kind in spec.stages.by_name().items()
-                }
+                stages = {}
+                for name, kind in spec.stages.by_name().items():
+                    if rehearsal := kind.rehearsal():
+                        chunks = await self._rehearse(task, spec, resources, play, *rehearsal)
+                        kind = kind.rehearsed(chunks)
+                    stages[name] = (await kind.prepare(resources, spec.calibration)).fingerprinted(self._places)
                 jobs[spec] = self._plan_job(task, spec, Stages(**stages))
         return jobs
+
+    async def _rehearse(
+        self, task: TaskPlan, spec: JobSpec, resources: TaskResources, play: Play, rule: StageKind, episodes: int
+    ) -> np.ndarray:
+        """Return the policy's chunks under that rule alone, undisturbed, in scenes that no evaluation uses."""
+        stages = Stages(rule.fingerprinted(self._places))
+        job = identify(task, spec, stages)
+
+        async def make() -> bytes:
+            scenes = await resources.screener.scenes_among(REHEARSAL_SEEDS, episodes)
+            plan = JobPlan(replace(task, scenes=scenes), stages, job, self._places.cache)
+            return _all_chunks(await play(plan, range(episodes), KEEP_CHUNKS, "Rehearsing the policy"))
+
+        path = resources.cache.path("chunks", job.task, [job.id, episodes], ".npz")
+        return np.load(io.BytesIO(await resources.cache.arrays(path, make)))["chunks"]
 
     def _plan_follower(self, spec: JobSpec, leader: JobPlan, counts: Counter[int], follows: object) -> JobPlan:
         rule = spec.stages.rule.follow(leader.stages.rule, counts).updated(provenance={"follows": follows})
@@ -191,5 +222,16 @@ def _episodes_id(job: records.Job) -> str:
     return job.provenance.get("same_as", job.id)
 
 
-async def _refuse(*_: object) -> None:
+def _all_chunks(results: list[Result]) -> bytes:
+    if all(result.misfit for result in results):
+        raise PolicyError(f"the policy is set up wrongly: {results[0].misfit}")
+    chunks = [np.load(io.BytesIO(result.chunks))["chunks"] for result in results if result.chunks]
+    if len({one.shape[1:] for one in chunks}) != 1:
+        raise PolicyError("its rollouts cannot be calibrated on, since their chunks differ in length")
+    file = io.BytesIO()
+    np.savez(file, chunks=np.concatenate(chunks))
+    return file.getvalue()
+
+
+async def _refuse(*_: object) -> Any:
     raise NotCachedError

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from envs.scenes import SEED_STRIDE, Attempt, Scene, read_scene_file, scenes_needed
+from envs.scenes import DEMONSTRATION_SEEDS, Attempt, Scene, evaluation_seeds, read_scene_file, scenes_needed
 from envs.settings import SimulatorError
 from runners.config.specs import TaskSpec
 from runners.episode import worker
@@ -42,7 +42,8 @@ class Screener:
         """Return the scenes of a job's first `episodes` episodes, screening only seeds not yet tried."""
         if self.task.scenes.file:
             return listed_scenes(self.task, episodes)
-        by_seed = await asyncio.gather(*(self._scenes_of(*part) for part in enumerate(scenes_needed(episodes))))
+        parts = (self.scenes_among(evaluation_seeds(seed), count) for seed, count in enumerate(scenes_needed(episodes)))
+        by_seed = await asyncio.gather(*parts)
         return [scene for scenes in by_seed for scene in scenes]
 
     async def demonstrations(self, count: int) -> list[Demonstration]:
@@ -53,15 +54,15 @@ class Screener:
 
         async def record() -> bytes:
             attempts: list[Attempt] = []
-            await self._accept(attempts, 0, count, RECORDING)
+            await self._accept(attempts, DEMONSTRATION_SEEDS, count, RECORDING)
             return _pack(attempts)
 
         made_by = [self.installation.scene_identity(), count, PACKING]
         path = self.cache.path("demonstrations", self.task.name, made_by, ".npz")
         return _unpack(await self.cache.arrays(path, record))
 
-    async def _scenes_of(self, evaluation_seed: int, count: int) -> list[Scene]:
-        path = _scenes_path(self.cache, self.installation, evaluation_seed)
+    async def scenes_among(self, seeds: range, count: int) -> list[Scene]:
+        path = _scenes_path(self.cache, self.installation, seeds)
 
         def save() -> None:
             write_list(path, [{"seed": a.seed, "placeholders": a.placeholders, "skipped": a.skipped} for a in attempts])
@@ -70,7 +71,7 @@ class Screener:
         if sum(not attempt.skipped for attempt in attempts) < count:
             async with self.cache.locked(path):
                 attempts = self._stored(path)  # another sweep may have added to them
-                await self._accept(attempts, SEED_STRIDE * (1 + evaluation_seed), count, SCREENING, save)
+                await self._accept(attempts, seeds, count, SCREENING, save)
         return [Scene(attempt.seed, attempt.placeholders) for attempt in attempts if not attempt.skipped][:count]
 
     def _stored(self, path: Path) -> list[Attempt]:
@@ -87,7 +88,7 @@ class Screener:
             return []
 
     async def _accept(
-        self, attempts: list[Attempt], first: int, count: int, stage: str, save: Callable[[], None] = lambda: None
+        self, attempts: list[Attempt], among: range, count: int, stage: str, save: Callable[[], None] = lambda: None
     ) -> None:
         """Extend `attempts` until `count` are accepted. Each wave tries as many seeds as are still wanted."""
         wanted = count - sum(not attempt.skipped for attempt in attempts)
@@ -96,14 +97,14 @@ class Screener:
         self.cache.progress.expect(stage, wanted)
         in_a_row = 0
         while wanted:
-            seeds = range(first + len(attempts), first + len(attempts) + wanted)
+            seeds = among[len(attempts) : len(attempts) + wanted]
             arguments = self.task.name, ATTEMPT_SECONDS, worker.try_seed, self.installation, self.task.name
             wave = [asyncio.ensure_future(self.run(*arguments, seed, stage == RECORDING)) for seed in seeds]
             try:
                 for pending in wave:
                     attempts.append(attempt := await pending)
                     in_a_row = in_a_row + 1 if attempt.skipped else 0
-                    if in_a_row >= self.task.scenes.max_skips or len(attempts) + wanted > SEED_STRIDE:
+                    if in_a_row >= self.task.scenes.max_skips or len(attempts) + wanted > len(among):
                         raise SimulatorError(self._gave_up(attempts, in_a_row))
                     if not attempt.skipped:  # skips alone are not saved: their cause may yet be mended
                         wanted -= 1
@@ -128,16 +129,17 @@ def has_screened(task: TaskSpec, episodes: int, cache_dir: Path) -> bool:
     """Say whether the cache holds the scenes of that many episodes."""
     try:
         cache, installation = Cache(cache_dir, Progress(), read_only=True), Installation.of(task, cache_dir)
-        return all(
-            sum(not attempt["skipped"] for attempt in read_list(_scenes_path(cache, installation, seed))) >= count
-            for seed, count in enumerate(scenes_needed(episodes))
-        )
+        for seed, count in enumerate(scenes_needed(episodes)):
+            attempts = read_list(_scenes_path(cache, installation, evaluation_seeds(seed)))
+            if sum(not attempt["skipped"] for attempt in attempts) < count:
+                return False
+        return True
     except (UsageError, SimulatorError, DamagedEntryError):
         return False
 
 
-def _scenes_path(cache: Cache, installation: Installation, evaluation_seed: int) -> Path:
-    return cache.path("scenes", installation.task, [installation.scene_identity(), evaluation_seed], ".json")
+def _scenes_path(cache: Cache, installation: Installation, seeds: range) -> Path:
+    return cache.path("scenes", installation.task, [installation.scene_identity(), seeds.start], ".json")
 
 
 def listed_scenes(task: TaskSpec, episodes: int) -> list[Scene]:

@@ -35,7 +35,7 @@ class TaskResources:
         self.screener = Screener(spec, self.installation, cache, run)
         self.task, self.sim, self.cache_dir = spec.name, self.installation.sim, cache.folder
         self.progress, self.has_own_demonstrations = cache.progress, spec.has_own_demonstrations
-        self._cache, self._run = cache, run
+        self.cache, self._run = cache, run
         self._count = spec.policy.training_demonstrations() or Recipe.demonstrations
         self._recorded: list[Demonstration] = []
 
@@ -54,5 +54,5 @@ class TaskResources:
             self.progress.advance(TRAINING)
             return weights
 
-        path = self._cache.path("policies", self.task, [self.installation.scene_identity(), made_by], ".npz")
-        return await self._cache.arrays(path, make)
+        path = self.cache.path("policies", self.task, [self.installation.scene_identity(), made_by], ".npz")
+        return await self.cache.arrays(path, make)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import resource
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from records import RecordError
+from records import Job, RecordError
 from runners.cluster.fleet import Fleet
 from runners.config.labels import row_labels
 from runners.config.specs import JobSpec, Sweep
 from runners.episode.play import Request, Result, play
-from runners.errors import Failure
+from runners.errors import Failure, Fault
 from runners.plan.comparisons import pairings
 from runners.plan.planner import JobPlan, Plan
 from runners.progress import Progress
@@ -23,6 +24,8 @@ from runners.schedule.jobs import OpenJob
 from runners.schedule.rerun import ChangedError, check_policy, check_stored
 from runners.schedule.rounds import Question, Rounds
 from runners.schedule.scheduler import Scheduler
+
+Value = TypeVar("Value")
 
 
 class Driver:
@@ -45,12 +48,31 @@ class Driver:
         """`on_batch` is called between the batches of `until=decided`."""
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # each unfinished job holds its lock open
+        await self._with_workers(self._run_rounds(self._rounds, on_batch) if self._rounds else self._run_all())
+
+    async def play_again(self, stored: Job, episode: int) -> tuple[Job, Result] | None:
+        """Play an episode of the sweep's last job, which was `stored`, and keep nothing. None is a failure."""
+
+        async def work() -> tuple[Job, Result] | None:
+            await self._prepare(lambda spec: spec.episodes)
+            spec, planned = self._sweep.jobs[-1], self._plan.jobs
+            if self.failures:
+                return None
+            plan = self._plan.follow_as(spec, planned[spec.leader], stored) if spec.leader else planned[spec]
+            with suppress(Fault):
+                return plan.job, (await self._scheduler.play(plan, [episode], self._sweep.options, "Playing"))[0]
+            return None
+
+        return await self._with_workers(work())
+
+    async def _with_workers(self, work: Coroutine[Any, Any, Value]) -> Value:
         callers = asyncio.all_tasks()
         try:
-            work = self._run_rounds(self._rounds, on_batch) if self._rounds else self._run_all()
-            parts = [asyncio.create_task(part) for part in (work, self._serve(), self._fleet.watch())]
+            working = asyncio.create_task(work)
+            parts = [working, asyncio.create_task(self._serve()), asyncio.create_task(self._fleet.watch())]
             for part in (await asyncio.wait(parts, return_when=asyncio.FIRST_COMPLETED))[0]:
                 part.result()
+            return working.result()
         finally:
             for task in asyncio.all_tasks() - callers:
                 task.cancel()
@@ -62,14 +84,17 @@ class Driver:
         await self._scheduler.wait_for_work()
         await self._scheduler.serve(await self._fleet.pool(), self._fleet.servers)
 
+    async def _prepare(self, episodes: Callable[[JobSpec], int]) -> None:
+        await self._plan.prepare(self._progress, self._fleet.run, self._scheduler.play, episodes)
+
     async def _run_all(self) -> None:
-        await self._plan.prepare(self._fleet.run, self._progress, lambda spec: spec.episodes)
+        await self._prepare(lambda spec: spec.episodes)
         await self._run(self._sweep.jobs, {})
 
     async def _run_rounds(self, rounds: Rounds, on_batch: Callable[[], None]) -> None:
         """A leader runs whole first, because its followers take their horizons from all its episodes."""
         leaders = {spec.leader for spec in self._sweep.jobs}
-        await self._plan.prepare(self._fleet.run, self._progress, lambda spec: spec.episodes * (spec in leaders))
+        await self._prepare(lambda spec: spec.episodes * (spec in leaders))
         await self._run([spec for spec in self._sweep.jobs if spec in leaders], {})
         whole = set(self._jobs)
         for question in rounds.questions:  # a verdict on fewer tasks would answer another question
@@ -123,10 +148,10 @@ class Driver:
     async def _check(self, plan: JobPlan) -> str:
         try:
             for folder in [plan.folder, *self._plan.twins(plan)] if plan.users_groups else ():
-                await check_stored(plan, folder, self._scheduler.add, self._progress)
+                await check_stored(plan, folder, self._scheduler.play, self._progress)
             if plan.task.policy.is_users and (other := self._plan.same_policy(plan)):
                 if other not in self._policy_checks:
-                    check = check_policy(plan, other, self._scheduler.add, self._progress)
+                    check = check_policy(plan, other, self._scheduler.play, self._progress)
                     self._policy_checks[other] = asyncio.create_task(check)
                 await self._policy_checks[other]
         except ChangedError as error:

@@ -39,6 +39,18 @@ class QueuedJob:
         self.closed.set()
 
 
+class UnstoredJob(QueuedJob):
+    """Episodes whose results go to the caller, and into no folder."""
+
+    def __init__(self, plan: JobPlan, episodes: Iterable[int], extras: Extras, stage: str) -> None:
+        super().__init__(plan, extras, episodes)
+        self.stage = stage
+        self.results: dict[int, Result] = {}
+
+    def add(self, result: Result) -> None:
+        self.results[result.episode.episode] = result
+
+
 class OpenJob(QueuedJob):
     """`waiting` holds the episodes that it lacks, once it has taken over those of its `twins`, and then the finished
     ones that lack a video or chunks."""

@@ -6,48 +6,38 @@ has no episodes, so its policy is checked on another rule's, beside which a repo
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import records
 from runners.config.specs import Extras, Stages
 from runners.episode.play import Result
+from runners.errors import Fault
 from runners.kinds.rules.recorded import RecordedRule
-from runners.plan.planner import JobPlan
+from runners.plan.planner import JobPlan, Play
 from runners.progress import Progress
-from runners.schedule.jobs import QueuedJob
+
+STAGE = "Checking stored episodes"
 
 
 class ChangedError(Exception):
     """The stored episodes are not those that the job would give now, or that could not be checked."""
 
 
-class Rerun(QueuedJob):
-    stage = "Checking stored episodes"
-
-    def __init__(self, plan: JobPlan, episode: int) -> None:
-        super().__init__(plan, Extras(video="none", save_chunks=False), [episode])
-        self.result: Result | None = None
-
-    def add(self, result: Result) -> None:
-        self.result = result
-
-
-async def check_stored(plan: JobPlan, folder: Path, queue: Callable[[QueuedJob], None], progress: Progress) -> None:
-    """Raise ChangedError if `folder`'s episodes are shown to be another experiment's. `queue` has a job played."""
+async def check_stored(plan: JobPlan, folder: Path, play: Play, progress: Progress) -> None:
+    """Raise ChangedError if `folder`'s episodes are shown to be another experiment's."""
     if stored := _at_hand(plan, folder):
-        await _check(plan, folder, _longest(stored), queue, progress)
+        await _check(plan, folder, _longest(stored), play, progress)
 
 
-async def check_policy(plan: JobPlan, folder: Path, queue: Callable[[QueuedJob], None], progress: Progress) -> None:
+async def check_policy(plan: JobPlan, folder: Path, play: Play, progress: Progress) -> None:
     """Do the same for a job that has the plan's policy and another rule, whose recorded horizons stand in for it."""
     plain = [one for one in _at_hand(plan, folder) if one.horizons and one.samples == one.calls and not one.clipped]
     if plain:
         episode, settings = _longest(plain), records.read_job(folder).settings
         stages = {name: kind for name, kind in plan.stages.by_name().items() if settings.get(name)}
         stages["rule"] = RecordedRule(horizons=episode.horizons)
-        await _check(replace(plan, stages=Stages(**stages)), folder, episode, queue, progress)
+        await _check(replace(plan, stages=Stages(**stages)), folder, episode, play, progress)
 
 
 def _at_hand(plan: JobPlan, folder: Path) -> list[records.Episode]:
@@ -59,17 +49,16 @@ def _longest(episodes: list[records.Episode]) -> records.Episode:
     return max(episodes, key=lambda episode: (len(episode.horizons), -episode.episode))
 
 
-async def _check(
-    plan: JobPlan, folder: Path, longest: records.Episode, queue: Callable[[QueuedJob], None], progress: Progress
-) -> None:
-    async def play() -> Result:
-        queue(rerun := Rerun(plan, longest.episode))
-        await rerun.closed.wait()
-        if rerun.result is None:
-            raise ChangedError(f"episode {longest.episode} of {folder} could not be played again, to check it")
-        return rerun.result
+async def _check(plan: JobPlan, folder: Path, longest: records.Episode, play: Play, progress: Progress) -> None:
+    async def again() -> Result:
+        try:
+            return (await play(plan, [longest.episode], Extras(video="none", save_chunks=False), STAGE))[0]
+        except Fault:
+            raise ChangedError(
+                f"episode {longest.episode} of {folder} could not be played again, to check it"
+            ) from None
 
-    now = await play()
+    now = await again()
     found = records.differences(longest, now.episode)
     if not found:
         return
@@ -77,7 +66,7 @@ async def _check(
     runs = records.read_job(folder).provenance.get("runs", [])
     if not runs or any(run.get(name) != value for run in runs for name, value in now.platform.items()):
         progress.warn(f"{problem}. It ran on other hardware or versions, which may be why, so the job goes on")
-    elif records.differences(now.episode, (await play()).episode):
+    elif records.differences(now.episode, (await again()).episode):
         progress.warn(f"{problem}, and differently at each try. An edit cannot be told from that, so the job goes on")
     else:
         group = plan.users_groups[0]

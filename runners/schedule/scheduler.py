@@ -9,19 +9,20 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from policies.connection import ServerGoneError
 from runners.cluster.borrowed import BorrowedServer
 from runners.cluster.pool import Pool, Work, retrying
 from runners.cluster.servers import PolicyServer
-from runners.config.specs import Limits
+from runners.config.specs import Extras, Limits
 from runners.episode.play import Request, Result
 from runners.errors import SETUP_ERRORS, CannotServeError, ClusterError, Failure, Fault
+from runners.plan.planner import JobPlan
 from runners.plan.tasks import TaskPlan
 from runners.progress import Progress
-from runners.schedule.jobs import NotRepeatedError, QueuedJob
+from runners.schedule.jobs import NotRepeatedError, QueuedJob, UnstoredJob
 
 FAILURES_IN_A_ROW = 5  # after which a job is given up
 
@@ -51,6 +52,15 @@ class Scheduler:
         self._progress.expect(job.stage, len(job.waiting))
         self._queues.setdefault(job.plan.task, deque()).append(job)
         self._settle(job)
+
+    async def play(self, plan: JobPlan, episodes: Iterable[int], extras: Extras, stage: str) -> list[Result]:
+        """Return these episodes without storing them. If one fails, its cause joins the failures."""
+        wanted = list(episodes)
+        self.add(job := UnstoredJob(plan, wanted, extras, stage))
+        await job.closed.wait()
+        if lacking := [episode for episode in wanted if episode not in job.results]:
+            raise Fault(f"{stage.lower()} stopped, because episode {lacking[0]} could not be played")
+        return [job.results[episode] for episode in wanted]
 
     async def wait_for_work(self) -> None:
         while not any(map(self._has_work, self._queues)):

@@ -58,7 +58,7 @@ def disturbed(actions: np.ndarray, drift: float, seed: int) -> np.ndarray:
 
 def make_replays(sim: SimSettings, tasks: tuple[str, ...] = TUNING_TASKS) -> Iterator[Replay]:
     """Yield replays without end, the tasks in turn."""
-    solved = {task: _solved(sim, task) for task in tasks}
+    solved = {task: solved_scenes(sim, task) for task in tasks}
     for lap in count():
         for index, task in enumerate(tasks):
             own, drift = next(solved[task]), DRIFTS[(lap + index) % len(DRIFTS)]
@@ -68,7 +68,7 @@ def make_replays(sim: SimSettings, tasks: tuple[str, ...] = TUNING_TASKS) -> Ite
 
 def fresh_replays(sim: SimSettings) -> Iterator[Replay]:
     """Yield replays that no tuning has seen: the tuning tasks under pushes, and other tasks pushed or drifting."""
-    solved = {task: _solved(sim, task, FRESH_SEED) for task in (*TUNING_TASKS, *UNTUNED_TASKS)}
+    solved = {task: solved_scenes(sim, task, FRESH_SEED) for task in (*TUNING_TASKS, *UNTUNED_TASKS)}
     for lap in count():
         for index, task in enumerate(solved):
             own = next(solved[task])
@@ -78,7 +78,7 @@ def fresh_replays(sim: SimSettings) -> Iterator[Replay]:
                 yield Replay(task, own.seed, own.states[1:], push=PUSHES[(lap + index) % len(PUSHES)])
 
 
-def _solved(sim: SimSettings, task: str, first: int = 0) -> Iterator[Attempt]:
+def solved_scenes(sim: SimSettings, task: str, first: int = 0) -> Iterator[Attempt]:
     for seed in range(first, first + MAX_SEEDS):
         with muted():
             from envs.expert.attempts import attempt

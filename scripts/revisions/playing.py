@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from records.format import NOT_OUTCOMES
 from runners.paths import HOME
 
 TINY = HOME / "tests" / "policies"
@@ -67,7 +68,9 @@ def _outcomes(results: Path) -> dict[str, dict[str, Any]]:
             episode = json.loads(line)
             chunks = path.parent / "chunks" / f"episode_{episode['episode']:06d}.npz"
             episode["chunks"] = np.load(chunks)["chunks"].tobytes() if chunks.exists() else None
-            found[f"episode {episode['episode']} of {name}"] = episode | {"seconds": 0, "events": episode.get("events")}
+            found[f"episode {episode['episode']} of {name}"] = (
+                episode | dict.fromkeys(NOT_OUTCOMES) | {"events": episode.get("events")}
+            )
     return found
 
 

@@ -33,7 +33,7 @@ def test_each_action_is_placed_at_the_tick_at_which_the_control_loop_ran_it(dela
     ran = {tick: (queries[id(at[0])], at[1]) for tick, at in enumerate(sources) if at and id(at[0]) in queries}
     waited = sources.count(None)
     episode = records.Episode(0, 0, 0, "", True, "success", ticks - waited, loop.horizons, 1.0, waited=waited)
-    placed = spans(episode, Latency(delay, mode), (50, 14))
+    placed = spans(episode, Latency(delay, mode))
     assert {span.origin + index: (query, index) for query, span in enumerate(placed) for index in span.run} == ran
     assert [span.asked for span in placed] == looks[: len(placed)]
 

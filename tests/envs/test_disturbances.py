@@ -9,14 +9,14 @@ from envs.base import Snapshot
 from envs.disturbances.action_noise import ActionNoise
 from envs.disturbances.base import DisturbedEnvironment
 from envs.disturbances.pose_noise import PoseNoise
-from envs.disturbances.push import Push, task_objects
+from envs.disturbances.push import Push, pushable
 from envs.starter.tasks import TASKS
 from tests.envs.support import reset, solve
 
 
 def pushed(env, seed, distance=0.05):
     """Push now. Return the events, and how far each object has moved."""
-    objects, push = dict(task_objects(env.task)), Push(distance, latest=1)
+    objects, push = pushable(env.task), Push(distance, latest=1)
     before = {name: thing.get_pose().p for name, thing in objects.items()}
     push.begin(seed)
     push.on_tick(env, 1)
@@ -32,14 +32,14 @@ def check_pushes(env, count, distance):
         assert sorted(np.linalg.norm(move) for move in moves.values())[-1] == pytest.approx(
             distance * len(events), abs=1e-5
         )
-        poses = {name: thing.get_pose().p for name, thing in task_objects(env.task)}
+        poses = {name: thing.get_pose().p for name, thing in pushable(env.task).items()}
         for body in env.task.scene.physx_system.rigid_dynamic_components:
             if not body.kinematic:
                 body.wake_up()  # or an overlap would not show
         env.step(env.observe().state, counted=False)
         assert env.termination is None
         for event in events:
-            position = dict(task_objects(env.task))[event["pushed"]].get_pose().p
+            position = pushable(env.task)[event["pushed"]].get_pose().p
             assert np.linalg.norm(position - poses[event["pushed"]]) < 0.003
             assert abs(position[0]) < 0.6 and abs(position[1]) < 0.35
     return made
@@ -48,7 +48,7 @@ def check_pushes(env, count, distance):
 @pytest.mark.parametrize("task", TASKS)
 def test_a_push_moves_one_object_that_the_policy_sees_and_neither_collides_nor_succeeds(starter, task):
     env = reset(replace(starter, stepping="fast"), task)
-    assert {name.partition("[")[0] for name, _ in task_objects(env.task)} <= set(TASKS[task])
+    assert {name.partition("[")[0] for name, _ in pushable(env.task).items()} <= set(TASKS[task])
     assert check_pushes(env, 25, 0.08) >= 20
 
 

@@ -9,7 +9,8 @@ import pytest
 from envs.robotwin.instructions import draw_instruction
 from envs.robotwin.source import Source
 from envs.scenes import Scene
-from envs.starter.tasks import FEATURES, TASKS
+from envs.starter.tasks import TASKS
+from pace_actions.objects import FEATURES
 from tests.envs.support import reset, solve, try_seed
 
 

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from pace import Executor, FixedHorizon
 from pace.context import Context, Prediction
-from pace.rivals import ChunkTrust, aac
-from pace.samplers import Bid, MaskedBid
+from pace.rivals import AutoHorizon, ChunkTrust, Dvac, Upcycling, aac, travel
+from pace.samplers import Bid, KeyStone, MaskedBid, Medoid
 from pace.samplers.rtc import prefix_weights
 from pace.timing import ControlLoop, Latency
 from policies.flow import Guidance, guided_velocity
@@ -21,9 +21,10 @@ def answers(shared_data):
     return lambda name: json.loads((shared_data / "rival-answers" / f"{name}.json").read_text())
 
 
-def context_of(chunks, remaining, delay=0, history=(), trace=None):
-    found = [Prediction(np.array(chunk), trace) for chunk in chunks]
-    return Context(None, np.array(remaining), delay, history, lambda indices, *_: [found[i] for i in indices])
+def context_of(chunks, remaining, delay=0, history=(), **outputs):
+    found = [Prediction(np.array(chunk), outputs) for chunk in chunks]
+    draw = lambda indices, *_: [found[i] for i in indices]  # noqa: E731
+    return Context(None, np.array(remaining), delay, history, draw, list(outputs), chosen=found[0])
 
 
 def pose_motion(chunk):
@@ -42,7 +43,7 @@ def test_aac(answers):
         entropies = aac.step_entropies([samples[..., :3], samples[..., 3:6]], samples[..., 6:] >= 0)
         for result in (result for result in case["results"] if result["method"] == "gaussian_bernoulli"):
             assert entropies == pytest.approx(result["step_entropy"], abs=1e-4)
-            by_motion = aac.motion_horizon(pose_motion(samples[0]), result["move_th"])
+            by_motion = travel.motion_horizon(pose_motion(samples[0]), result["move_th"])
             assert (by_motion, max(by_motion, aac.entropy_horizon(entropies))) == (
                 result["h_motion"],
                 result["horizon"],
@@ -53,7 +54,9 @@ def test_aac(answers):
 def test_chunktrust(answers):
     rule = ChunkTrust()
     for query in answers("chunktrust")["queries"]:
-        context = context_of([query["actions"]], np.empty((0, 2)), 0, query["history"], np.array(query["velocity"]))
+        context = context_of(
+            [query["actions"]], np.empty((0, 2)), 0, query["history"], trace=np.array(query["velocity"])
+        )
         (context.chosen,) = context.predict()
         assert rule.horizon(context.chosen.chunk, context) == query["chosen_horizon"]
         assert context.notes["trust"] == pytest.approx(query["update_feedback"], abs=1e-5)
@@ -124,3 +127,48 @@ def test_asynchronous_timing(answers):
         for _ in case["executed"]:
             executed.append(loop.tick(lambda draw=draw: (None, draw))[0])
         assert (executed, ticks) == (case["executed"], case["query_ticks"])
+
+
+def test_autohorizon_gives_the_second_hand_answers_from_a_plain_map_or_from_layers_and_heads(answers):
+    for case in answers("autohorizon")["cases"]:
+        attention, rule = np.array(case["attention"]), AutoHorizon()
+        chunk = np.zeros((len(attention), 14))
+        assert rule.counts(attention) == (case["N_forward"], case["N_backward"]), case["name"]
+        with_prefix = np.hstack([np.random.default_rng(0).random((len(chunk), 7)), attention])
+        for given in attention, np.tile(with_prefix, (3, 2, 1, 1)):
+            assert rule.horizon(chunk, context_of([chunk], [], attention=given)) == case["horizon"]
+
+
+def test_dvac_gives_the_reported_equations_answers_from_velocities_alone(answers):
+    rule = Dvac()
+    for query in answers("dvac")["queries"]:
+        clean = np.array(query["clean_estimates"])
+        point, trace = np.random.default_rng(0).standard_normal(clean.shape[1:]), []
+        for step, estimate in enumerate(clean):
+            trace.append((estimate - point) / (1 - step / len(clean)))
+            point = point + trace[-1] / len(clean)
+        context = context_of([point], [], trace=np.array(trace))
+        assert rule.horizon(point, context) == query["horizon"]
+        assert context.notes["threshold"] == pytest.approx(query["threshold"], abs=1e-6)
+
+
+def test_upcycling_gives_its_authors_thresholds_and_horizons_offline_and_online(answers):
+    given = answers("upcycling")
+    chunks, base = np.array(given["chunks"]), given["base_horizon"]
+    np.testing.assert_allclose([Upcycling(0, base).signal(chunk) for chunk in chunks], given["signals"], atol=1e-7)
+    for case in given["offline"]:
+        rule = Upcycling.calibrated(chunks, case["ratio"], base)
+        assert rule.threshold == pytest.approx(float(case["threshold"]), abs=1e-7)
+        assert list(map(rule.horizon, chunks)) == case["horizons"]
+    for count, query in enumerate(given["online"]["queries"], start=1):
+        rule = Upcycling.calibrated(chunks[:count], given["online"]["ratio"], base)
+        assert (rule.threshold, rule.horizon(chunks[count - 1])) == pytest.approx(tuple(query.values()), abs=1e-7)
+
+
+def test_keystone_and_the_medoid_pick_what_keystones_authors_do(answers):
+    for case in answers("keystone")["cases"]:
+        samples = np.array(case["samples"])
+        for sampler, expected in (KeyStone(), "selected"), (Medoid(5), "global_medoid"):
+            executor = Executor(FixedHorizon(case["executed_steps"] or 50), sampler=sampler)
+            chosen = executor.decide(executor.context(None, context_of(samples, []).draw)).prediction
+            np.testing.assert_array_equal(chosen.chunk, samples[case[expected]], case["name"])

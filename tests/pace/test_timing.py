@@ -34,7 +34,7 @@ def run(executor, latency, ticks=60, width=1):
 
     def look():
         chunk = np.tile(len(executor.executed) + np.arange(LENGTH, dtype=float)[:, None], width)
-        return None, lambda indices, *_: [Prediction(chunk, np.ones((10, LENGTH, width))) for _ in indices]
+        return None, lambda indices, *_: [Prediction(chunk, {"trace": np.ones((10, LENGTH, width))}) for _ in indices]
 
     for _ in range(ticks):
         given.append(None if (action := loop.tick(look)) is None else action[0])

@@ -182,3 +182,17 @@ def test_guidance_draws_the_chunk_towards_absolute_targets_and_no_weight_changes
         )
     np.testing.assert_allclose(unweighted, plain, rtol=0, atol=2e-4)
     assert np.abs(guided[:20] - target)[:, JOINTS].mean() < 0.3 * np.abs(plain[:20] - target)[:, JOINTS].mean()
+
+
+def test_attention_is_each_rows_own_and_asking_for_it_changes_no_chunk(server):
+    with closing(OpenPiClient(server.url)) as client:
+        both = client.sample(observe(), [5, 6], outputs=["attention"])
+        alone = client.sample(observe(), [6], outputs=["attention"])
+        plain = client.sample(observe(), [5, 6])
+    assert "attention" not in plain
+    np.testing.assert_array_equal(both["actions"], plain["actions"])
+    np.testing.assert_array_equal(both["attention"][1], alone["attention"][0])
+    assert both["attention"].shape == (2, 50, 50)
+    assert not np.array_equal(*both["attention"])
+    shares = both["attention"].sum(axis=2)  # the pictures and the prompt have the rest
+    assert 0.01 < shares.min() <= shares.max() < 1

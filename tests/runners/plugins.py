@@ -164,3 +164,26 @@ class Lifter:
         rise = np.cumsum(np.sin(np.pi * np.arange(50) / self.PERIOD) ** 2) * self.height / 25
         chunk[:, 1:3] += rise[:, None]
         return chunk if self._queries <= 3 else chunk * np.nan
+
+
+class EverySeventh:
+    def horizon(self, chunk):
+        return len(chunk)
+
+    def interrupt(self, context):
+        return context.index == 7
+
+
+class Brightness(EverySeventh):
+    """Notes what its own camera shows, at queries and in between."""
+
+    cameras = ("left_camera",)
+
+    def horizon(self, chunk, context):
+        context.note(at_query=context.observation.images["left_camera"].mean())
+        return 50
+
+    def interrupt(self, context):
+        (image,) = context.observation.images.values()
+        context.note(later=image.mean())
+        return context.index == 40

@@ -1,6 +1,7 @@
 """Every config key, against whether it makes another job."""
 
 import asyncio
+import io
 import json
 import shutil
 import threading
@@ -16,6 +17,7 @@ from pace import calibrate
 from policies.serving.batching import Batcher
 from policies.serving.server import create_server
 from runners.config.parsing import parse
+from runners.episode.play import Result
 from runners.paths import CONFIGS
 from runners.plan.planner import Plan
 from runners.progress import Progress
@@ -38,6 +40,7 @@ BASES = {
     "own filter": f"{OWN_POLICY} rule=fixed filter=custom filter._target_=pace.filters.Blend +filter.steps=3",
     "own sampler": f"{OWN_POLICY} rule=fixed sampler=custom sampler._target_=pace.samplers.Bid +sampler.samples=9",
     "starter": "rule=fixed policy.demonstrations=1 policy.train_steps=1",
+    "watching rule": f"policy.demonstrations=1 policy.train_steps=1 rule=custom rule._target_={PLUGINS}.Brightness",
     "openpi": "rule=fixed policy=openpi policy.url={0} policy.checkpoint=a",
     "xpolicylab": "rule=fixed policy=xpolicylab policy.url={2} policy.checkpoint=a",
     "pi05": "rule=fixed policy=pi05 policy.checkpoints=weights policy.python=/bin/false",
@@ -106,6 +109,17 @@ TABLE = [
     ("rule/custom", "own rule", "rule._ignore_=[share]", NEW),
     ("rule/custom", "own rule rule._ignore_=[share]", "+rule.share=0.2", SAME),
     *(("rule/aac", "pace rule=aac", f"rule.{x}", NEW) for x in ("samples=5", "motion_steps=5", "motion=0.3")),
+    *(("rule/travel", "pace rule=travel", f"rule.{x}", NEW) for x in ("motion_steps=5", "motion=0.3")),
+    *(("rule/autohorizon", "fixed rule=autohorizon", f"rule.{x}", NEW) for x in ("hold=0.5", "quantile=0.5")),
+    *(("rule/dvac", "fixed rule=dvac", f"rule.{x}", NEW) for x in ("tail=3", "deviations=1", "window=2")),
+    *(("rule/surprise", "fixed rule=surprise", f"rule.{x}", NEW) for x in ("horizon=50", "distance=0.1")),
+    *(
+        ("rule/upcycling", "fixed rule=upcycling", f"rule.{x}", NEW)
+        for x in ("base=5", "ratio=2", "rollouts=2", "threshold=0.1")
+    ),
+    ("config", "watching rule", "robotwin.shader=rt", NEW),
+    ("sampler/medoid", "fixed sampler=medoid", "sampler.samples=5", NEW),
+    *(("sampler/keystone", "fixed sampler=keystone", f"sampler.{x}", NEW) for x in ("samples=9", "guard=0.5")),
     *(("rule/chunktrust", "fixed rule=chunktrust", f"rule.{x}", NEW) for x in ("spacing=5", "temperature=1")),
     *(
         ("sampler/rtc", "fixed sampler=rtc", f"sampler.{x}", NEW)
@@ -247,9 +261,14 @@ def job_id(command):
     async def here(scope, seconds, function, *arguments):
         return function(*arguments)
 
+    async def rehearse(plan, episodes, *_):
+        np.savez(file := io.BytesIO(), chunks=[wandering(seed, 50) for seed in episodes])
+        return [Result(None, file.getvalue())]
+
     sweep = parse(f"task=click_bell episodes=1 cache_dir=cache {command}".split())
     plan, spec = Plan(sweep), sweep.jobs[-1]
-    asyncio.run(plan.prepare(here if spec.task.policy.training_demonstrations() else None, Progress()))
+    needs_a_worker = spec.task.policy.training_demonstrations() or spec.stages.rule.rehearsal()
+    asyncio.run(plan.prepare(Progress(), here if needs_a_worker else None, rehearse))
     assert not plan.failures
     if not spec.leader:
         return plan.jobs[spec].job.id

@@ -19,7 +19,7 @@ import asyncio, json, sys
 from runners.config.parsing import parse
 from runners.plan.planner import Plan
 from runners.progress import Progress
-asyncio.run((plan := Plan(parse(sys.argv[1:]))).prepare(None, Progress()))
+asyncio.run((plan := Plan(parse(sys.argv[1:]))).prepare(Progress()))
 print(json.dumps([job.job.id for job in plan.jobs.values()]))
 """
 

@@ -10,8 +10,9 @@ from typing import Any, Literal
 
 from pydantic import model_validator
 
-from envs.starter.tasks import FEATURES, TASKS
+from envs.starter.tasks import TASKS
 from pace_actions import SPACES, ActionSpace
+from pace_actions.objects import FEATURES
 from policies.base import CAMERAS, PolicyError
 from policies.lerobot.cameras import check_camera_names
 from policies.lerobot.checkpoints import SAVED_AS, LeRobotCheckpoints

@@ -55,7 +55,7 @@ class Pi05Kind(ServedKind):
         return ["policies.pi05.start", "policies.serving.batching", "policies.openpi.client"]
 
     def gives(self, task: str) -> tuple[str, ...]:
-        return "samples", "trace", "guidance"
+        return "samples", "trace", "guidance", "attention"
 
     def start(self, folder: Path, task: str, **options: Any) -> ServerProcess:
         return super().start(folder, task, kind="pi05", batch_size=self.batch_size, **options)

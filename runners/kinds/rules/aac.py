@@ -1,40 +1,26 @@
-"""`rule=aac`, with its motion threshold from demonstrations."""
+"""`rule=aac`, whose motion floor is that of `rule=travel`."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from envs.settings import SimSettings
 from pace.context import MAX_SAMPLES
-from pace.rivals import Aac, calibrate_motion
-from runners.errors import UsageError
-from runners.kinds.base import StageKind, TaskContext
-from runners.kinds.options import CalibrationOptions, Count
-from runners.kinds.rules import task_data
-
-TAGS = {"samples": "n{}", "motion_steps": "steps{}", "motion": "alpha{:g}"}
+from pace.rivals import Aac
+from runners.fingerprint.revisions import Part
+from runners.kinds.options import Count
+from runners.kinds.rules.travel import TravelRule
 
 
-class AacRule(StageKind):
+class AacRule(TravelRule):
+    name = "aac"
     samples: Annotated[Count, Field(ge=2, le=MAX_SAMPLES)] = 20
-    motion_steps: Count = 10
-    motion: Annotated[float, Field(strict=True, ge=0)] | None = None
 
-    def label(self) -> str:
-        changed = self.model_dump(include=set(TAGS), exclude_defaults=True)
-        return "_".join(["aac", *(TAGS[name].format(value) for name, value in changed.items())])
-
-    def identity(self) -> dict[str, Any]:
-        return {"name": "aac", **self.model_dump(include=set(TAGS))}
-
-    def per_task(self) -> list[str]:
-        return ["motion"] if self.provenance else []
-
-    def modules(self) -> list[str]:
-        return [Aac.__module__]
+    def parts(self) -> list[Part]:
+        return [Part(self.name, (Aac.__module__,), alone=(__name__, TravelRule.__module__))]
 
     def needs(self) -> Sequence[str]:
         return Aac.needs
@@ -42,21 +28,3 @@ class AacRule(StageKind):
     def build(self, sim: SimSettings) -> Aac:
         assert self.motion is not None
         return Aac(self.motion, self.samples)
-
-    def check(self, tasks: Sequence[str], sim: SimSettings, calibration: CalibrationOptions, has_own: bool) -> None:
-        if self.motion is None and calibration.demos:
-            task_data.require_one_each(calibration, tasks, sim.task_config)
-        elif self.motion is None and not has_own:
-            raise UsageError(
-                "rule=aac needs calibration.demos=DIR, the policy's training demonstrations, or rule.motion"
-            )
-
-    async def prepare(self, context: TaskContext, calibration: CalibrationOptions) -> AacRule:
-        if self.motion is not None:
-            return self
-        try:
-            joints, source = await task_data.joint_states(context, calibration)
-            motion = float(f"{calibrate_motion(joints, self.motion_steps):.9g}")
-        except ValueError as error:
-            raise UsageError(f"cannot calibrate {context.task}: {error}") from None
-        return self.updated(motion=motion, provenance={"motion": {"source": source}})
