@@ -59,7 +59,7 @@ def _planners(settings: SimSettings, source: Source, expert: bool) -> AbstractCo
     robot = source.module("robot.robot")
     plans = expert or settings.actions == "ee"
     if not plans or settings.expert == "cpu":
-        return planners.cpu_planners(robot, with_mplib=not plans and settings.stepping == "upstream")
+        return planners.cpu_planners(robot, with_mplib=not plans and settings.stepping == "upstream", leans=expert)
     if robot.CuroboPlanner is None:
         raise SimulatorError(
             "RoboTwin's expert needs cuRobo (v0.7.8), which failed to import: install it, "

@@ -133,13 +133,13 @@ def _vessel(base: float, wall: float, colour: Colour | None = None) -> Shape:
     )
 
 
-def _crate(floor: float, wall: float, colour: Colour) -> Shape:
+def _crate(floor: float, wall: float, colour: Colour, height: float = 1) -> Shape:
     """Four walls on a floor of that height."""
     sides = (wall / 2 - 0.5, 0.5 - wall / 2)
     return (
         Part("box", (0, floor / 2, 0), (1, floor, 1), colour),
-        *(Part("box", (x, 0.5, 0), (wall, 1, 1), colour) for x in sides),
-        *(Part("box", (0, 0.5, z), (1, 1, wall), colour) for z in sides),
+        *(Part("box", (x, height / 2, 0), (wall, height, 1), colour) for x in sides),
+        *(Part("box", (0, height / 2, z), (1, height, wall), colour) for z in sides),
     )
 
 
@@ -147,3 +147,56 @@ BOWL, CUP = _vessel(0.38, 0.035, WHITE), _vessel(0.42, 0.06)
 TRAY = _crate(0.2, 0.02, BROWN)
 DUSTBIN = _crate(0.285, 0.03, STEEL)  # two success checks expect what falls in to stop about 0.21 m above the ground
 DESK_BIN = (*_vessel(0.42, 0.05), Ring(((0, 0.08), (0.4, 0.08), (0.4, 0.22))))  # balls never settle on a flat floor
+SHOE_BOX, PLASTIC_BOX, BREAD_BASKET = _crate(0.1, 0.015, CRUST), _crate(0.05, 0.02, BLUE), _crate(0.12, 0.03, WOOD)
+BASKET = (
+    *_crate(0.05, 0.02, WOOD, height=0.55),
+    *(Part("box", (0, 0.76, z), (0.07, 0.44, 0.04), BROWN) for z in (-0.48, 0.48)),
+    Part("box", (0, 0.95, 0), (0.07, 0.1, 1), BROWN),
+)
+MUG = (
+    *_vessel(0.48, 0.06),
+    *(Part("box", (0, y, -0.72), (0.14, 0.08, 0.46)) for y in (0.28, 0.9)),
+    Part("box", (0, 0.59, -0.95), (0.14, 0.7, 0.07)),
+)
+RACK = (
+    Part("rod_y", (0, 0.02, 0), (0.45, 0.04, 0.45), BROWN),
+    Part("rod_y", (0, 0.24, 0), (0.05, 0.46, 0.05), WOOD),
+    Part("rod_y", (0.125, 0.593, 0), (0.03, 0.4, 0.03), WOOD, lean=-38.5),
+)
+SKILLET = (
+    Part("rod_y", (0, 0.08, 0.39), (0.84, 0.16, 0.84), BLACK),
+    Ring(((0.39, 0.08), (0.42, 0.08), (0.5, 1), (0.47, 1)), BLACK, along=0.39),
+    Part("box", (0, 0.7, -0.42), (0.14, 0.3, 0.66), BROWN),
+)
+PHONE_STAND = (  # it leans back towards -x, and is turned to face its task's phones
+    Part("box", (0, 0.03, 0), (0.68, 0.06, 0.42), STEEL),
+    Part("box", (0.15, 0.3, 0), (0.08, 0.52, 0.2), STEEL),
+    Part("box", (0.075, 0.74, 0), (0.03, 0.56, 0.2), lean=27),
+    Part("box", (0.26, 0.55, 0), (0.2, 0.03, 0.42), lean=27),
+)
+MICROPHONE = (Part("rod_z", (0, 0.5, 0.1), (1, 1, 0.8), BLACK), Part("ball", (0, 0.7, -0.36), (1.4, 1.4, 0.28), STEEL))
+HAMMER = (Part("box", (0, -0.06, 0), (0.7, 0.8, 0.22), WOOD), Part("box", (0, 0.355, 0), (1, 0.18, 0.92), STEEL))
+SCANNER = (
+    Part("box", (0, 0.72, -0.1), (0.8, 0.5, 0.8), BLACK),
+    Part("box", (0, 0.3, -0.44), (0.8, 0.6, 0.12), BLACK),
+    Part("box", (0, 0.52, 0.36), (1, 0.96, 0.28)),
+    Part("box", (0, 0.04, 0.38), (0.8, 0.08, 0.26), RED),
+)
+CAN = (Part("rod_y", (0, 0.5, 0), (0.96, 1, 0.96), STEEL), Part("rod_y", (0, 0.5, 0), (1, 0.84, 1)))
+SCALE = (
+    Part("box", (0, 0.44, 0), (1, 0.88, 1), WHITE),
+    Part("rod_y", (0, 0.94, 0), (0.9, 0.12, 0.75), STEEL),
+    Part("box", (0, 0.9, 0.44), (0.4, 0.04, 0.09), BLACK),
+)
+SEAL = (
+    Part("box", (0, 0.14, 0), (1, 0.28, 1), RED),
+    Part("rod_y", (0, 0.5, 0), (0.6, 0.6, 0.6), WOOD),
+    Part("ball", (0, 0.76, 0), (1, 0.48, 1), WOOD),
+)
+BLANK_FAN = (Part("box", (0, 0.08, 0), (0.8, 0.16, 1), WHITE), Part("box", (0, 0.58, 0.1), (0.7, 0.84, 0.25)))
+FAN = (
+    BLANK_FAN[0],
+    Part("rod_y", (0, 0.35, 0), (0.12, 0.5, 0.14), WHITE),
+    Part("rod_z", (0, 0.64, 0.1), (1, 0.72, 0.22)),
+    *(Part("box", (0, 0.64, 0.1), (0.62, 0.1, 0.25), WHITE, lean=lean) for lean in (30, 90, 150)),
+)

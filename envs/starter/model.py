@@ -5,7 +5,7 @@ An object stands on y = 0. Its width lies along x, its height along y and its le
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Colour = tuple[int, int, int]
@@ -25,6 +25,8 @@ class Part:
     size: tuple[float, float, float]
     colour: Colour | None = None
     """None takes the variant's paint."""
+    lean: float = 0.0
+    """Degrees about z."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Ring:
     section: tuple[tuple[float, float], ...]
     """Its corners, as radius and height."""
     colour: Colour | None = None
+    along: float = 0.0
 
 
 Shape = tuple[Part | Ring, ...]
@@ -43,21 +46,29 @@ CYLINDER: Shape = (Part("rod_y", (0, 0.5, 0), (1, 1, 1)),)
 
 @dataclass(frozen=True)
 class Point:
-    """A place on an object."""
+    """A place on an object, with axes that are turned about y, then tilted about their x, then rolled about their z.
+
+    Angles are in degrees.
+    """
 
     height: float = 0.0
     along: float = 0.0
     across: float = 0.0
+    turn: float = 0.0
+    tilt: float = 0.0
+    roll: float = 0.0
 
 
 @dataclass(frozen=True)
 class Grasp(Point):
-    """A point to reach for. Tasks pick grasps by number, so their order matters."""
+    """A point to reach for, down its y axis, with fingers that close along its z axis.
+
+    By default they come from above and close across the width. With a roll of 90 they come from the side. Tasks pick
+    grasps by number, so their order matters.
+    """
 
     height: float = 0.55
     turn: float = 90.0
-    """Degrees about the vertical. At ±90, fingers that come from above close across the width."""
-    from_side: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,10 +76,25 @@ class Anchor(Point):
     """One of RoboTwin's functional points, by which the expert places the object or puts another on it."""
 
     tilt: float = 90.0
-    """Degrees about x. At 90 the point's own z axis points down, and at -90 up."""
+    """At 90 the point's own z axis points down, and at -90 up."""
 
 
 ACROSS = (Grasp(turn=90), Grasp(turn=-90))
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The one moving part of an object, which is described as it lies when the joint is at 0."""
+
+    kind: Literal["revolute", "prismatic"]
+    at: Point
+    axis: tuple[int, int, int]
+    travel: float
+    """In radians or metres."""
+    look: Shape
+    collision: Shape
+    carries_points: bool = True
+    """Whether the object's grasps and anchors move with it."""
 
 
 @dataclass(frozen=True)
@@ -79,5 +105,10 @@ class Model:
     grasps: tuple[Grasp, ...] = ACROSS
     anchors: tuple[Anchor, ...] = (Anchor(),)
     collision: Shape = BOX
-    turned: tuple[int, ...] = ()
-    """Model numbers that their task expects to lie along x."""
+    turns: dict[int, int] = field(default_factory=dict)
+    """Degrees about the vertical, for the model numbers that their tasks expect to lie along x."""
+    upside_down: tuple[int, ...] = ()
+    joint: Joint | None = None
+    """With one, RoboTwin loads it from a URDF. Its front is then at +z, and its origin at half its height."""
+    is_mounted: bool = False
+    """Whether a task gives the height of that origin, and not that of the underside."""

@@ -2,36 +2,53 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 
+from pace_actions.objects import FEATURES
+
 # It is data and not code, so that one task's line is no part of another task's identity.
 TASKS: dict[str, list[str]] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
 
 
 def object_state(task: Any) -> np.ndarray:
-    """Return the state of each object, as `pace_actions.objects` lays it out."""
+    """Return the state of each object, as `pace_actions.objects` lays it out. An absent one is all zeros."""
     if "_seen_objects" not in vars(task):
         task._seen_objects = _seen_objects(task)
-    if not task._seen_objects:
-        return np.empty(0)
-    features, tips = [], (task.robot.get_left_tcp_pose()[:3], task.robot.get_right_tcp_pose()[:3])
-    for actor, size in task._seen_objects:
-        pose = actor.get_pose().to_transformation_matrix()
-        features += [pose[:3, 3], pose[:3, 0], pose[:3, 2], size, *(pose[:3, 3] - tip for tip in tips)]
-    return np.concatenate(features, dtype=np.float64)
+    features = np.zeros((len(task._seen_objects), FEATURES))
+    if len(features):
+        tips = task.robot.get_left_tcp_pose()[:3], task.robot.get_right_tcp_pose()[:3]
+    for row, thing in zip(features, task._seen_objects, strict=True):
+        if thing is not None:
+            frame = _frame(thing)
+            row[:] = np.concatenate([frame[:3, 3], frame[:3, 0], frame[:3, 2], _size(thing), *(frame[:3, 3] - tips)])
+    return features.ravel()
 
 
-def _seen_objects(task: Any) -> tuple[tuple[Any, np.ndarray], ...]:
-    """Pair each object with its size. A list goes by where its objects begin: the left arm's first, nearest first."""
-    actors = []
-    for attribute in dict.fromkeys(TASKS.get(type(task).__name__, ())):
+def _seen_objects(task: Any) -> list[Any]:
+    """A list goes by where its objects begin: the left arm's first, nearest first. None stands for one it lacks."""
+    things = []
+    for attribute, count in Counter(TASKS.get(type(task).__name__, ())).items():
         held = getattr(task, attribute)
-        actors += sorted(held, key=_place_on_table) if isinstance(held, list) else [held]
-    return tuple((actor, np.multiply(actor.config["extents"], actor.config["scale"])) for actor in actors)
+        things += [*sorted(held, key=_place_on_table), *[None] * (count - len(held))] if type(held) is list else [held]
+    return things
+
+
+def _frame(thing: Any) -> np.ndarray:
+    """An object with joints is seen where it is first grasped, which moves with its lid, door or drawer."""
+    if hasattr(thing, "get_qpos"):
+        return thing.get_contact_point(0, "matrix")
+    return thing.get_pose().to_transformation_matrix()
+
+
+def _size(thing: Any) -> np.ndarray:
+    """A marking on the table has no annotation, and RoboTwin's own jointed objects have no size in theirs."""
+    annotation = getattr(thing, "config", {})
+    return np.multiply(annotation.get("extents", (0, 0, 0)), annotation.get("scale", 1))
 
 
 def _place_on_table(actor: Any) -> tuple[bool, float]:

@@ -35,13 +35,16 @@ def allow_missing_curobo(folder: Path) -> None:
 
 
 @contextmanager
-def cpu_planners(robot_module: ModuleType, with_mplib: bool = False) -> Iterator[None]:
+def cpu_planners(robot_module: ModuleType, with_mplib: bool = False, leans: bool = False) -> Iterator[None]:
     """Give the robot CPU planners. `with_mplib` adds the planners that upstream's `take_action` retimes with."""
 
     def set_planner(robot: Any, scene: Any = None) -> None:
         robot.communication_flag = False
-        robot.left_planner = CpuPlanner(robot.left_entity, robot.left_arm_joints_name, robot.left_move_group)
-        robot.right_planner = CpuPlanner(robot.right_entity, robot.right_arm_joints_name, robot.right_move_group)
+        for arm in "left", "right":
+            body, joints, end = (
+                getattr(robot, f"{arm}_{name}") for name in ("entity", "arm_joints_name", "move_group")
+            )
+            setattr(robot, f"{arm}_planner", CpuPlanner(body, joints, end, leans))
         for arm in ("left", "right") if with_mplib else ():
             fields = ("urdf_path", "srdf_path", "move_group", "entity_origion_pose", "entity", "planner_type")
             planner = robot_module.MplibPlanner(*(getattr(robot, f"{arm}_{name}") for name in fields), scene)
