@@ -40,7 +40,18 @@ class Track:
     rotations: np.ndarray  # (T, N, 3, 3)
     gaps: np.ndarray
     """(T, N, 2, 3): from each object to each arm's two fingers, and to the rest of that arm."""
+    is_between: np.ndarray
+    """(T, N, 2): whether an arm's two fingers are near opposite sides of an object, and not both on its top."""
     table_height: float
+
+    def is_carried(self, thing: int, arm: int, start: int, end: int) -> bool:
+        """Say whether a gripper took the object somewhere between two looks. A door's or a lid's centre stays."""
+        paths = [self.tips[start:end, arm], *([self.centres[start:end, thing]] if self.is_loose[thing] else [])]
+        return all(np.linalg.norm(path - path[0], axis=1).max() > CARRIED for path in paths)
+
+    def is_over_another(self, thing: int, look: int) -> bool:
+        distances = np.linalg.norm(self.centres[look, :, :2] - self.centres[look, thing, :2], axis=1)
+        return bool(np.delete(distances < self.radii, thing).any())
 
 
 class Event(NamedTuple):
@@ -64,7 +75,8 @@ def events_in(track: Track) -> list[Event]:
             for start, end in _holds(track, thing, arm):
                 held[start:end, thing, arm] = True
                 found += _of_a_hold(track, name, arm, start, end)
-                if np.linalg.norm(track.tips[start:end, arm] - track.tips[start, arm], axis=1).max() > CARRIED:
+                is_lifted = track.centres[end - 1, thing, 2] > track.centres[0, thing, 2] + FALL / 2
+                if is_lifted and track.is_carried(thing, arm, start, end):
                     last_move = np.linalg.norm(np.ptp(track.tips[end - 1 : end + 1, arm], axis=0))
                     is_put_down = found[-1].what == "release" and last_move < AT_REST
                     allowed_fall[end] = FALL_FROM_REST if is_put_down else FALL
@@ -79,8 +91,8 @@ def events_in(track: Track) -> list[Event]:
 def _holds(track: Track, thing: int, arm: int) -> Iterator[tuple[int, int]]:
     """A hold begins when both fingers of a closing gripper touch. It survives a small gap, since contacts flicker."""
     gap = track.gaps[:, thing, arm, :2].max(axis=1)
-    is_pinched = (gap < TOUCHING) & (track.openings[:, arm] < OPEN)
-    for start, end in _stretches(gap < LET_GO):
+    is_pinched = (gap < TOUCHING) & track.is_between[:, thing, arm]
+    for start, end in _stretches((gap < LET_GO) & (track.openings[:, arm] < OPEN)):
         if is_pinched[start:end].any():
             yield start + int(is_pinched[start:end].argmax()), end
 

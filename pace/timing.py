@@ -61,13 +61,13 @@ class ControlLoop:
         self.decisions: list[Decision] = []
         self.horizons: list[int] = []
         """As they ran, after any clipping or interrupt."""
-        self.clipped = 0
         self.interrupts: list[int] = []
         """The ticks at which the rule ended a horizon early."""
         self.runs: list[int] = []
         """How many actions each chunk has supplied."""
         self.source: tuple[Prediction, int] | None = None
         """The chunk that the last action came from, and its index there."""
+        self._interrupted: set[int] = set()  # of the decisions
         self._now = -1  # the tick under way
         self._next_query = 0  # in actions executed
         self._age: int | None = None  # of the query under way, in ticks
@@ -94,6 +94,12 @@ class ControlLoop:
         return self._executor.next_action()
 
     @property
+    def clipped(self) -> int:
+        """How many horizons latency has changed. The last is not settled if the rule is one that interrupts."""
+        settled = zip(self.decisions, self.horizons[:-1] if self.interrupts else self.horizons, strict=False)
+        return sum(made.horizon != ran for index, (made, ran) in enumerate(settled) if index not in self._interrupted)
+
+    @property
     def ticks_to_query(self) -> int:
         """How many more ticks will pass before the one that looks. Where that is not known yet, the fewest."""
         if self._age is None:
@@ -110,6 +116,7 @@ class ControlLoop:
         if self._executor.interrupts(self._executor.context(observation, draw), decision):
             self._next_query, self.horizons[-1] = now, now - decision.step
             self.interrupts.append(self._now)
+            self._interrupted.add(len(self.decisions) - 1)
 
     def _query(self, observation: Any, draw: Draw) -> None:
         executor, inference, is_first = self._executor, self._inference, self.source is None
@@ -149,7 +156,6 @@ class ControlLoop:
         self._next_query = decision.step + horizon
         self.decisions.append(decision)
         self.horizons.append(horizon)
-        self.clipped += horizon != decision.horizon
 
     def _switch(self, prediction: Prediction, stale: int) -> None:
         if stale < len(prediction.chunk):

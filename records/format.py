@@ -139,6 +139,11 @@ class Episode:
         if not set(map(type, self.horizons)) <= {int} or min(self.horizons, default=1) < 1:
             raise ValueError("horizons must be whole numbers of at least 1")
 
+    @property
+    def settled_horizons(self) -> list[int]:
+        """Those to average. A rule that interrupts might have cut the last one too, had the episode gone on."""
+        return self.horizons[:-1] if self.interrupts else self.horizons
+
     def to_json(self) -> str:
         stored = {name: value for name, value in vars(self).items() if value or name not in LEFT_OUT_IF_EMPTY}
         return json.dumps(stored, separators=(",", ":"), allow_nan=False) + "\n"

@@ -32,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("name one or two job folders, and then an episode's number, counted from 0")
     arguments.jobs, arguments.episode = [Path(word).absolute() for word in words[:count]], int(words[count])
     arguments.overrides, arguments.out = words[count + 1 :], arguments.out.absolute()
+    if not next(path for path in (arguments.out, *arguments.out.parents) if path.exists()).is_dir():
+        parser.error(f"--out needs a folder, which {arguments.out} cannot be")
     return guarded(lambda: _show(arguments))
 
 
@@ -43,7 +45,10 @@ def _show(arguments: argparse.Namespace) -> int:
 
     stored = [Stored.read(folder, arguments.episode) for folder in arguments.jobs]
     replays = play_again(stored, overrides_of(arguments), video=not arguments.no_video)
-    names = [folder.resolve().name for folder in arguments.jobs]
+    names = [
+        one.folder.resolve().name if replay.job.id == one.job.id else replay.job.folder_name
+        for one, replay in zip(stored, replays, strict=True)
+    ]
     for name, replay in zip(names, replays, strict=True):
         stem, episode = arguments.out / f"{name}-{arguments.episode}", replay.result.episode
         if remark := missed_push(replay.job, episode):

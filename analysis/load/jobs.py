@@ -87,7 +87,7 @@ def _run(copies: dict[Path, records.Job], episodes: Sequence[records.Episode]) -
         requested,
         finished=len(episodes) == requested > 0,
         folders=tuple(copies),
-        horizons=Counter(chain.from_iterable(episode.horizons for episode in episodes)),
+        horizons=Counter(chain.from_iterable(episode.settled_horizons for episode in episodes)),
         per_task=frozenset(filter(job.is_per_task, settings)),
         created=min(created),
         last_swept=max(created + swept),

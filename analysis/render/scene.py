@@ -46,14 +46,18 @@ class Played:
 def draw(played: Sequence[Played]) -> Figure:
     """Draw a column for each episode. The columns share their scales."""
     figure = canvas(1.5 + 5 * len(played), 8)
-    grid = figure.subplots(3, len(played), sharey="row", squeeze=False, height_ratios=[3, 1, 1.6])
+    grid = figure.subplots(3, len(played), squeeze=False, height_ratios=[3, 1, 1.6])
+    places = [points[..., :2].reshape(-1, 2) for one in played for points in (one.track.tips, one.track.centres)]
     handles: dict[str, Any] = {}
     for one, (above, grippers, heights) in zip(played, grid.T, strict=True):
-        above.set(title=one.title, xlabel="x (m)", aspect="equal", adjustable="box")
+        above.set(title=one.title, xlabel="x (m)", aspect="equal", adjustable="datalim")
+        above.update_datalim(np.concatenate(places))
         heights.set_xlabel("Tick (one action or hold)")
-        for axes, first in (above, grid[0, 0]), (grippers, grid[2, 0]), (heights, grid[2, 0]):
-            if axes is not first:
-                axes.sharex(first)
+        grippers.sharex(grid[2, 0])
+        if heights is not grid[2, 0]:
+            heights.sharex(grid[2, 0])
+            heights.sharey(grid[2, 0])
+            grippers.sharey(grid[1, 0])
         handles |= _draw_paths(above, grippers, heights, one.track)
         handles |= _draw_events(above, grippers, heights, one.track, one.episode)
         handles |= _draw_moments(above, [grippers, heights], one)

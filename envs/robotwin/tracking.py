@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from envs.track import APART, SIDES, Track
 
 TICKS_BETWEEN_LOOKS = 3
 OTHER_LINK = 2  # after the two fingers
+SEPARATION = attrgetter("separation")
 
 
 class Tracker:
@@ -35,7 +37,7 @@ class Tracker:
         self._radii = np.array([_radius(thing) for thing in self._things.values()])
         self._followed = [*wrists, *self._things.values()]
         self._looks: list[tuple[int, float, float, list[Any]]] = []
-        self._contacts: list[tuple[int, int, int, int, float]] = []
+        self._contacts: list[tuple[float, tuple[int, ...], np.ndarray]] = []
 
     def look(self, tick: int, is_last: bool = False) -> None:
         if tick % TICKS_BETWEEN_LOOKS and not is_last:
@@ -47,8 +49,9 @@ class Tracker:
                 (links.get(first), owners.get(second)) if first in links else (links.get(second), owners.get(first))
             )
             if link is not None and thing is not None:
-                gap = min([point.separation for point in contact.points], default=APART)
-                self._contacts.append((len(self._looks), thing, *link, gap))
+                for point in sorted(contact.points, key=SEPARATION)[:1]:
+                    normal = point.normal if first in links else -point.normal
+                    self._contacts.append((point.separation, (len(self._looks), thing, *link), normal))
         poses = [followed.get_pose() for followed in self._followed]
         self._looks.append((tick, self._robot.left_gripper_val, self._robot.right_gripper_val, poses))
 
@@ -57,21 +60,28 @@ class Tracker:
         frames = np.array([[pose.to_transformation_matrix() for pose in look] for look in poses], dtype=np.float64)
         points = np.einsum("tnij,nj->tni", frames[:, :, :3], [[*point.p, 1] for point in self._points])
         gaps = np.full((len(ticks), len(self._things), len(SIDES), OTHER_LINK + 1), APART)
-        if self._contacts:
-            *places, found = zip(*self._contacts, strict=True)
-            np.minimum.at(gaps, tuple(map(np.array, places)), found)
+        normals = np.zeros((*gaps.shape, 3))
+        for gap, place, normal in self._contacts:
+            if gap < gaps[place]:
+                gaps[place], normals[place] = gap, normal
         return Track(
             ticks=np.array(ticks),
             openings=np.column_stack([left, right]),
             tips=points[:, :2],
             names=list(self._things),
-            is_loose=np.array([bool(loose_bodies(thing)) for thing in self._things.values()], dtype=bool),
+            is_loose=np.array(list(map(_is_loose, self._things.values())), dtype=bool),
             radii=self._radii,
             centres=points[:, 2:],
             rotations=frames[:, 2:, :3, :3],
             gaps=gaps,
+            is_between=(normals[..., 0, :] * normals[..., 1, :]).sum(axis=-1) < 0,
             table_height=self._table_height,
         )
+
+
+def _is_loose(thing: Any) -> bool:
+    """A pot with a lid has joints, and can be carried all the same."""
+    return thing.root.joint.type != "fixed" if hasattr(thing, "root") else bool(loose_bodies(thing))
 
 
 def _radius(thing: Any) -> float:

@@ -94,7 +94,7 @@ def _replay(stored: Stored, sweep: Sweep) -> Replay:
     found = records.differences(stored.episode, episode)
     why = f" ({episode.failure})" if episode.termination == "step_limit" else ""
     print(
-        f"Episode {episode.episode} of {job.task}, {job.rule}: {episode.termination} after {episode.steps} steps{why}."
+        f"Episode {episode.episode} of {job.task}, {now.rule}: {episode.termination} after {episode.steps} steps{why}."
     )
     if failed := episode.failed_plans:
         print(

@@ -86,7 +86,7 @@ def _row(folder: Path, label: str) -> tuple[str, ...] | None:
     for episode in records.read_episodes(folder):
         successes[episode.scene_seed] += episode.success
         episodes[episode.scene_seed] += 1
-        horizons.update(episode.horizons)
+        horizons.update(episode.settled_horizons)
         failed_plans += episode.failed_plans
         invalid += episode.termination == "invalid_action"
     if not episodes:

@@ -134,7 +134,7 @@ class Plan:
         return len(self._scenes[spec.task]) >= sum(scenes_needed(spec.episodes))
 
     def follow(self, spec: JobSpec, leader: JobPlan) -> JobPlan:
-        episodes = [episode.horizons for episode in records.read_episodes(leader.folder)]
+        episodes = [episode.settled_horizons for episode in records.read_episodes(leader.folder)]
         if not (counts := Counter(horizon for horizons in episodes for horizon in horizons)):
             raise records.RecordError(f"{leader.folder} has no horizons to follow: every chunk was invalid")
         follows = {"job": leader.folder.name, "rule": leader.job.rule, "episodes": len(episodes)}

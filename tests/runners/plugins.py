@@ -181,9 +181,18 @@ class Brightness(EverySeventh):
 
     def horizon(self, chunk, context):
         context.note(at_query=context.observation.images["left_camera"].mean())
-        return 50
+        return len(chunk)
 
     def interrupt(self, context):
         (image,) = context.observation.images.values()
         context.note(later=image.mean())
-        return context.index == 40
+        return False
+
+
+class Brief:
+    """Turns a shoulder for three actions, and then ends the episode with a target that is out of reach."""
+
+    cameras = ()
+
+    def predict(self, observation, seed):
+        return observation.state + np.outer([0.1, 0.2, 0.3, 99], np.eye(14)[0])

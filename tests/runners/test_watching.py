@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -23,6 +24,7 @@ from pace.timing import Latency
 from policies.base import EVERY_STEP, PolicyError
 from runners.episode.asking import seed_stream
 from runners.episode.rollout import roll_out
+from runners.episode.video import side_by_side
 from tests.runners.conftest import TINY
 from tests.runners.plugins import EverySeventh
 from tests.runners.test_rollout import Hopeless
@@ -52,6 +54,7 @@ def test_an_interrupt_every_seventh_action_is_a_horizon_of_seven(latency, histor
     np.testing.assert_array_equal(watched.actions, fixed.actions)
     assert policies[0].asked == policies[1].asked
     assert watched.loop.horizons[:-1] == fixed.loop.horizons[:-1]
+    assert watched.loop.clipped == fixed.loop.clipped
     assert (watched.calls, watched.samples, watched.waited) == (fixed.calls, fixed.samples, fixed.waited)
 
 
@@ -111,6 +114,7 @@ def test_from_a_sweep_of_the_new_rules_to_a_lost_scene(trained, monkeypatch):
     runs = [
         "rule=custom rule._target_=tests.runners.plugins.EverySeventh",
         "rule=fixed rule.horizon=7",
+        "rule=matched rule.follows=custom rule._target_=tests.runners.plugins.EverySeventh",
         "rule=travel,dvac,surprise",
         "rule=upcycling rule.rollouts=2",
         "rule=fixed rule.horizon=50 sampler=medoid,keystone",
@@ -125,6 +129,7 @@ def test_from_a_sweep_of_the_new_rules_to_a_lost_scene(trained, monkeypatch):
         assert watched.pop("interrupts") == list(range(7, fixed["steps"], 7))
         assert watched.pop("horizons")[:-1] == fixed["horizons"][:-1]
         assert watched.items() <= fixed.items()
+    assert found["matched_EverySeventh"] == found["fixed_h7"]
     (rehearsed,) = trained.cache.glob("chunks/*.npz")
     rule = records.read_job(trained.folders()["click_bell", "upcycling_n2"]).settings["rule"]
     horizons = list(map(Upcycling(rule["threshold"] * (1 + 1e-8)).horizon, np.load(rehearsed)["chunks"]))
@@ -141,15 +146,27 @@ def test_from_a_sweep_of_the_new_rules_to_a_lost_scene(trained, monkeypatch):
     assert [path.suffix for path in trained.folder.glob("shown/*-vs-*")] == [".png"]
 
 
-def test_a_rule_with_a_camera_pairs_with_one_that_has_none_and_both_are_filmed(trained, vulkan):
+def test_a_rule_with_a_camera_pairs_with_one_that_has_none(trained, vulkan):
     own = "rule._target_=tests.runners.plugins.Brightness"
-    trained.run(*TINY, "rule=custom,whole", own, "episodes=1", "workers=0", "save_chunks=true")
+    policy = "task=click_bell", "policy=custom", "policy._target_=tests.runners.plugins.Brief"
+    trained.run(*policy, "rule=custom,whole", own, "episodes=1", "workers=0", "save_chunks=true")
     folders = trained.folders()
     seeing, blind = (records.read_job(folders["click_bell", rule]) for rule in ("Brightness", "whole"))
     assert all(name.startswith("rule.") for name in records.differing_settings(seeing, blind))
     with np.load(records.chunks_path(folders["click_bell", "Brightness"], 0)) as saved:
         assert 0 < saved["note_at_query"][0] != saved["note_later"][0] > 0
-    command = [sys.executable, "-m", "runners.show", *folders.values(), "0", f"cache_dir={trained.cache}"]
-    subprocess.run(command, cwd=trained.folder, capture_output=True, check=True)
-    (video,) = trained.folder.glob("shown/*.mp4")
-    assert next(imageio_ffmpeg.read_frames(video))["size"] == (640, 272)
+
+
+def test_videos_side_by_side_last_as_long_as_the_longer(tmp_path):
+    def video(frames, shade):
+        with closing(imageio_ffmpeg.write_frames(path := tmp_path / f"{shade}.mp4", (64, 32))) as encoder:
+            encoder.send(None)
+            for _ in range(frames):
+                encoder.send(np.full((32, 64, 3), shade, np.uint8))
+        return path.read_bytes()
+
+    (tmp_path / "both.mp4").write_bytes(side_by_side([video(2, 200), video(5, 90)], ["ρ", "b"]))
+    about, *frames = imageio_ffmpeg.read_frames(tmp_path / "both.mp4")
+    assert (about["size"], len(frames)) == ((128, 48), 5)
+    last = np.frombuffer(frames[-1], np.uint8).reshape(48, 128, 3)
+    np.testing.assert_allclose(last[35, [30, 100], 0], [200, 90], atol=4)
