@@ -34,6 +34,7 @@ robotwin:
   expert: curobo     # curobo or cpu
 
 scenes:
+  split: test        # or validation, to tune on
   file: null         # the authors' expert_scenes.json, in place of screening
   max_skips: 100     # seeds skipped in a row before screening gives up
 

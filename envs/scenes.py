@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -16,10 +17,11 @@ EVALUATION_SEEDS = 3
 SCENES_PER_SEED = 100
 SCENES = EVALUATION_SEEDS * SCENES_PER_SEED
 SEED_STRIDE = 100_000
-"""Evaluation seed s screens upwards from SEED_STRIDE × (s + 1)."""
-DEMONSTRATION_SEEDS = range(50_000)
+"""In the test, evaluation seed s screens upwards from SEED_STRIDE × (s + 1), as RoboTwin does."""
+DEMONSTRATION_SEEDS, VALIDATION_SEEDS = range(50_000), range(50_000, 80_000)
 REHEARSAL_SEEDS = range(90_000, SEED_STRIDE)
 """For rules that calibrate on the policy's own rollouts."""
+Split = Literal["test", "validation"]
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,12 @@ def locate(episode: int) -> tuple[int, int]:
     return index, repeat
 
 
-def evaluation_seeds(number: int) -> range:
-    return range(SEED_STRIDE * (number + 1), SEED_STRIDE * (number + 2))
+def evaluation_seeds(split: Split, number: int) -> range:
+    """Return the scene seeds that one of the three evaluation seeds screens."""
+    if split == "test":
+        return range(SEED_STRIDE * (number + 1), SEED_STRIDE * (number + 2))
+    each = len(VALIDATION_SEEDS) // EVALUATION_SEEDS
+    return VALIDATION_SEEDS[each * number : each * (number + 1)]
 
 
 def scenes_needed(episodes: int) -> list[int]:

@@ -25,6 +25,8 @@ def caption(setup: str, settings: Settings, differs: str = "") -> str:
     if settings.get("policy.name") != setup:
         text += f", policy {settings.get('policy.name', 'not recorded')}"
     text = marked(text, differs)
+    if settings.get("split") == "validation":
+        text += ", on validation scenes"
     conditions = joined(disturbance_in_words(settings), latency_in_words(settings), by=" and ")
     if conditions:
         text += f", under {conditions}, our addition"

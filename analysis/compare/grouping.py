@@ -26,23 +26,27 @@ def family(run: Run) -> tuple[object, ...]:
     return run.setup, frozen(base_settings(run) | {TRAINING_SEED: None})
 
 
-def folder_stem(setup: str) -> str:
-    return re.sub(r"[^a-z0-9]", "_", setup.lower())[:60] or "_"
+def folder_stem(run: Run) -> str:
+    stem = re.sub(r"[^a-z0-9]", "_", run.setup.lower())[:60] or "_"
+    return f"{stem}-validation" if run.is_validation else stem
 
 
 def separate(runs: Sequence[Run], notes: list[str]) -> list[Group]:
     """Return the groups, the largest of each setup first, and add to `notes` why there are several."""
     # Versions are named across training seeds and conditions, so that a label means one rule in tables over those.
     named = [run for related in split(runs, family) for run in labels.name_versions(related, notes)]
-    setups = split(sorted(named, key=lambda run: run.setup), lambda run: run.setup)
-    if len(setups) > 1:
-        notes.append(f"Kept apart: the jobs differ in setup ({', '.join(part[0].setup for part in setups)}).")
+    named.sort(key=lambda run: (run.setup, run.is_validation))
+    setups = split(named, lambda run: (run.setup, run.is_validation))
+    if len(setup_names := dict.fromkeys(run.setup for run in named)) > 1:
+        notes.append(f"Kept apart: the jobs differ in setup ({', '.join(setup_names)}).")
+    if len({run.is_validation for run in named}) > 1:
+        notes.append("Kept apart: the jobs on validation scenes, in folders of that name.")
     groups: list[Group] = []
     taken: Counter[str] = Counter()
     for same_setup in setups:
         fields = varying(list(map(base_settings, same_setup)))
         parts = _parts_of_setup(same_setup, fields, notes)
-        stem = folder_stem(same_setup[0].setup)
+        stem = folder_stem(same_setup[0])
         names = _base_names(stem, taken[stem], [members[0] for members, _ in parts], fields)
         taken[stem] += len(names)
         for name, (members, differs) in zip(names, parts, strict=True):

@@ -43,7 +43,7 @@ class Group:
     @property
     def may_face_published(self) -> bool:
         """Whether its results may stand beside the paper's. Its caption names any departure from the protocol."""
-        return self.setup == "paper" and not self.conditions
+        return self.setup == "paper" and not self.conditions and not self.runs[0].is_validation
 
     @cached_property
     def by_rule(self) -> dict[str, dict[str, Run]]:

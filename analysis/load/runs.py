@@ -83,6 +83,10 @@ class Run:
         return self.renamed_from or self.rule
 
     @property
+    def is_validation(self) -> bool:
+        return self.settings.get("split") == "validation"
+
+    @property
     def latency(self) -> int:
         return self.settings.get("latency.steps", 0)
 

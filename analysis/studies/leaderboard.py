@@ -87,10 +87,15 @@ def of_report(evidence: Evidence) -> Iterator[Section]:
 
 
 def _weight(groups: list[Group]) -> tuple[float, ...]:
-    """Rank experiments by the tasks on which they compare rules, then by their episodes, then by their age."""
+    """Rank the test above validation, then by the tasks on which rules are compared, by episodes and by age."""
     runs = [run for group in groups for run in group.runs]
     compared = max(len(group.shared_tasks(group.by_rule)) if len(group.by_rule) > 1 else 0 for group in groups)
-    return compared, sum(len(run.episodes) for run in runs), max(run.last_swept for run in runs)
+    return (
+        not runs[0].is_validation,
+        compared,
+        sum(len(run.episodes) for run in runs),
+        max(run.last_swept for run in runs),
+    )
 
 
 def _blocks(group: Group, has_conditions: bool) -> list[_Block]:

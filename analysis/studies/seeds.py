@@ -40,7 +40,7 @@ def of_report(evidence: Evidence) -> Iterator[Section]:
         namesakes = [
             other for other in families if (other[0].setup, other[0].conditions.suffix) == (first.setup, suffix)
         ]
-        folder = f"{folder_stem(first.setup)}{suffix}-seeds"
+        folder = f"{folder_stem(first.runs[0])}{suffix}-seeds"
         if len(namesakes) > 1:
             folder += f"-{namesakes.index(groups) + 1}"
         fields = varying([base_settings(group.runs[0]) for group in evidence.groups if group.setup == first.setup])

@@ -2,4 +2,4 @@
 _target_: envs.disturbances.push.Push
 _label_: push
 distance: 0.05   # metres
-latest: 39       # the last tick at which it may come
+latest: 24       # the last tick at which it may come

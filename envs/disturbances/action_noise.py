@@ -27,7 +27,8 @@ class ActionNoise(Disturbance):
     def executed(self, action: np.ndarray, clock: int) -> np.ndarray:
         fresh = self.radians * np.random.default_rng([self.seed, clock]).standard_normal(len(action))
         fresh.reshape(2, -1)[:, -1] = 0  # each arm's gripper
-        self._error = self.correlation * self._error + np.sqrt(1 - self.correlation**2) * fresh
+        kept = self.correlation if clock else 0.0  # so that it has its full size from the first tick
+        self._error = kept * self._error + np.sqrt(1 - kept**2) * fresh
         return action + self._error
 
     def seen(self, snapshot: Snapshot, clock: int) -> Snapshot:

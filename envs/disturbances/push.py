@@ -28,7 +28,7 @@ class Push(Disturbance):
     is, as when the only object is already held, there is no push, and the episode's record shows none.
     """
 
-    def __init__(self, distance: float = 0.05, latest: int = 39) -> None:
+    def __init__(self, distance: float = 0.05, latest: int = 24) -> None:
         self.distance, self.latest = checked_strength("distance", distance, 0.5), latest
         if type(latest) is not int or latest < 1:
             raise ValueError(f"latest must be a whole number of at least 1, not {latest!r}")

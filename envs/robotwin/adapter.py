@@ -12,6 +12,7 @@ import numpy as np
 from envs.base import Snapshot
 from envs.robotwin import sensors
 from envs.robotwin.building import build_task, joint_state, release
+from envs.robotwin.fast_stepping import FastStepper
 from envs.robotwin.instructions import draw_instruction
 from envs.robotwin.patches.files import raise_on_damaged_visuals
 from envs.robotwin.patches.rendering import clear_cache
@@ -19,12 +20,13 @@ from envs.robotwin.patches.shortcuts import fast_scene
 from envs.robotwin.patches.tasks import rename_listed_models
 from envs.robotwin.probe import working_denoiser
 from envs.robotwin.source import Source
-from envs.robotwin.stepping import STEPPERS, PoseStepper
+from envs.robotwin.stepping import ExactStepper, PoseStepper, Stepper
 from envs.scenes import Scene
 from envs.settings import SimSettings, SimulatorError
 from envs.starter.tasks import object_state
 from pace_actions import JOINTS, SPACES
 
+STEPPERS = {"upstream": Stepper, "exact": ExactStepper, "fast": FastStepper}
 RESETS_PER_CACHE_CLEAR = 5  # as the official evaluator
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from envs.robotwin.patches import files, planners, rendering, tasks
+from envs.robotwin.patches import files, parsing, planners, rendering, tasks
 from envs.robotwin.source import Source
 from envs.settings import SimSettings, SimulatorError
 
@@ -37,6 +37,7 @@ def build_task(
         stack.enter_context(_planners(settings, source, expert))
         stack.enter_context(tasks.official_scene(module, task, runtime=source.kind == "runtime"))
         stack.enter_context(files.raise_on_damaged_assets(source.module("utils.create_actor"), task))
+        stack.enter_context(parsing.remembered_yaml())
         if shortcut:
             stack.enter_context(shortcut(task, options["left_embodiment_config"]))
         task.setup_demo(task_name=name, seed=seed, now_ep_num=0, is_test=True, **options)

@@ -96,17 +96,3 @@ def _limits(joints: int) -> list[toppra.constraint.Constraint]:
     """Built once, because their constructors spend milliseconds on formatting text."""
     kinds = toppra.constraint.JointVelocityConstraint, toppra.constraint.JointAccelerationConstraint
     return [kind(np.ones(joints)) for kind in kinds]
-
-
-def trapezoid(start: np.ndarray, end: np.ndarray) -> Move:
-    """The same move in closed form. It differs by rounding, and never fails where toppra now and then does."""
-    delta = end - start
-    distance = float(np.abs(delta).max())
-    ramp = min(math.sqrt(distance), 1.0)  # in seconds, which at 1 rad/s² is also the top speed
-    duration = ramp + distance / ramp if distance else 0.0
-    ticks = int(duration / TICK) if duration >= 2 * TICK else 0  # toppra finds no plan for a shorter move
-    times = np.arange(ticks) * (duration / max(ticks - 1, 1))
-    speeding, braking = np.minimum(times, ramp), np.maximum(times - (duration - ramp), 0)
-    travelled = 0.5 * speeding**2 + ramp * (times - speeding) - 0.5 * braking**2
-    direction = delta / (distance or 1.0)
-    return start + travelled[:, None] * direction, (speeding - braking)[:, None] * direction

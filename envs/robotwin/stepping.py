@@ -6,7 +6,6 @@ import io
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import lru_cache, partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,6 @@ from pace_actions import END_EFFECTORS, JOINTS
 
 UNPLANNED_TICKS = 50  # how long upstream waits on an arm that has no plan
 GRIPPER_OPENING = 0.1  # at most, per tick
-# Fast stepping's ticks per PhysX step, and the solver's iterations in it. Upstream's are 1 and 10.
-IN_THE_OPEN, TOUCHING, GRIPPING, BLOCKED = (16, 10), (4, 24), (2, 20), (1, 10)
-BLOCKED_LAG = 0.02  # rad behind its target, at which an arm is pushing against something
-TICKS_BETWEEN_LOOKS = 48  # at the contacts, and at whether the task is done
-GRIPPER_AT_REST = 0.02  # of its travel, in one action
 
 
 class _Arm:
@@ -29,8 +23,6 @@ class _Arm:
     def __init__(self, robot: Any, side: str) -> None:
         self._robot, self._opening = robot, f"{side}_gripper_val"
         self._joints = getattr(robot, f"{side}_arm_joints")
-        self._body = getattr(robot, f"{side}_entity")
-        self._columns = list(map(self._body.get_active_joints().index, self._joints))
         self._fingers = getattr(robot, f"{side}_gripper")  # (joint, multiplier, offset), the leading one first
         self._closed, self._open = getattr(robot, f"{side}_gripper_scale")
         drives = [*(finger for finger, _, _ in self._fingers), *self._joints]
@@ -39,10 +31,10 @@ class _Arm:
         self._last = [np.nan] * len(self._setters)
         self.width = len(self._joints) + 1
 
-    def plan(self, target: np.ndarray, retime: Callable[..., retiming.Move]) -> np.ndarray:
+    def plan(self, target: np.ndarray) -> np.ndarray:
         """Return rows of drive positions (fingers, joints), their velocities, and the gripper's opening."""
         start = np.array([joint.get_drive_target()[0] for joint in self._joints], dtype=np.float64)
-        position, velocity = retime(start, target[:-1])
+        position, velocity = retiming.exact(start, target[:-1])
         if not len(position):  # the drives keep what they were last told
             held = [joint.get_drive_velocity_target()[0] for joint in self._joints]
             position, velocity = np.tile(start, (UNPLANNED_TICKS, 1)), np.tile(held, (UNPLANNED_TICKS, 1))
@@ -58,11 +50,6 @@ class _Arm:
                 setter(value)
         self._last = row
         setattr(self._robot, self._opening, row[-1])
-
-    def lag(self) -> float:
-        """Return how far the joint that is furthest from its target is from it."""
-        targets = [joint.get_drive_target()[0] for joint in self._joints]
-        return float(np.abs(self._body.get_qpos()[self._columns] - targets).max())
 
     def _finger_drives(self, opening: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Upstream reads each tick's drive target back from PhysX, in float32, to work out the next."""
@@ -124,7 +111,8 @@ class ExactStepper(Stepper):
         self._left, self._right = _Arm(task.robot, "left"), _Arm(task.robot, "right")
 
     def step(self, action: np.ndarray) -> bool:
-        left, right = (rows.tolist() for rows in self._plan(action, retiming.exact))
+        split = self._left.width
+        left, right = self._left.plan(action[:split]).tolist(), self._right.plan(action[split:]).tolist()
         task, body = self._task, self._task.robot.left_entity
         for left_row, right_row in _interleave(len(left), len(right)).tolist():
             body.set_qf(body.compute_passive_force(True, True))
@@ -136,52 +124,6 @@ class ExactStepper(Stepper):
             if task.check_success():
                 return True
         return False
-
-    def _plan(self, action: np.ndarray, retime: Callable[..., retiming.Move]) -> tuple[np.ndarray, np.ndarray]:
-        split = self._left.width
-        return self._left.plan(action[:split], retime), self._right.plan(action[split:], retime)
-
-
-class FastStepper(ExactStepper):
-    """Times moves in closed form, and gives PhysX several ticks at once, with their mean commands.
-
-    Arms in the open follow their targets at any stride. Contacts are what need short steps.
-    """
-
-    def __init__(self, task: Any) -> None:
-        super().__init__(task)
-        self._body = task.robot.left_entity
-        self._links = set(self._body.get_links())
-
-    def step(self, action: np.ndarray) -> bool:
-        plans = self._plan(action, retiming.trapezoid)
-        gripping = any(abs(rows[-1, -1] - rows[0, -1]) > GRIPPER_AT_REST for rows in plans)
-        order = _interleave(*map(len, plans))
-        commands = np.hstack([plans[0][order[:, 0]], plans[1][order[:, 1]]])
-        split, task = plans[0].shape[1], self._task
-        for start, end in pairwise(_edges(len(order), TICKS_BETWEEN_LOOKS)):
-            stride, self._body.solver_position_iterations = self._stride_and_iterations(gripping)
-            edges = _edges(end - start, stride)
-            task.scene.set_timestep((end - start) * retiming.TICK / (len(edges) - 1))
-            for row in (np.add.reduceat(commands[start:end], edges[:-1]) / np.diff(edges)[:, None]).tolist():
-                self._body.set_qf(self._body.compute_passive_force(True, True))
-                self._left.command(row[:split])
-                self._right.command(row[split:])
-                task.scene.step()
-            if task.check_success():
-                return True
-        self._left.command(plans[0][-1].tolist())
-        self._right.command(plans[1][-1].tolist())
-        return False
-
-    def _stride_and_iterations(self, gripping: bool) -> tuple[int, int]:
-        """PhysX lists a contact from 2 cm away, which gives warning of a touch."""
-        system = self._task.scene.physx_system
-        if any(len(self._links.intersection(contact.bodies)) == 1 for contact in system.get_contacts()):
-            if max(self._left.lag(), self._right.lag()) > BLOCKED_LAG:
-                return BLOCKED
-            return GRIPPING if gripping else TOUCHING
-        return IN_THE_OPEN if all(body.is_sleeping for body in system.rigid_dynamic_components) else TOUCHING
 
 
 @lru_cache(maxsize=4096)
@@ -199,12 +141,3 @@ def _interleave(left: int, right: int) -> np.ndarray:
             done_right += 1
         order.append((done_left - 1, done_right - 1))
     return np.array(order, dtype=np.int32)
-
-
-def _edges(ticks: int, longest: int) -> list[int]:
-    """Cut `ticks` into the fewest even parts of at most `longest`."""
-    parts = -(-ticks // longest)
-    return [ticks * part // parts for part in range(parts + 1)]
-
-
-STEPPERS = {"upstream": Stepper, "exact": ExactStepper, "fast": FastStepper}

@@ -18,10 +18,12 @@ TASKS: dict[str, list[str]] = yaml.safe_load(Path(__file__).with_suffix(".yaml")
 def object_state(task: Any) -> np.ndarray:
     """Return the state of each object, as `pace_actions.objects` lays it out. An absent one is all zeros."""
     if "_seen_objects" not in vars(task):
-        task._seen_objects = _seen_objects(task)
+        task._seen_objects, task._seen_tips = (
+            _seen_objects(task),
+            [_tip(task.robot, side) for side in ("left", "right")],
+        )
     features = np.zeros((len(task._seen_objects), FEATURES))
-    if len(features):
-        tips = task.robot.get_left_tcp_pose()[:3], task.robot.get_right_tcp_pose()[:3]
+    tips = np.array([(wrist.global_pose * tip).p for wrist, tip in task._seen_tips], dtype=np.float64)
     for row, thing in zip(features, task._seen_objects, strict=True):
         if thing is not None:
             frame = _frame(thing)
@@ -36,6 +38,13 @@ def _seen_objects(task: Any) -> list[Any]:
         held = getattr(task, attribute)
         things += [*sorted(held, key=_place_on_table), *[None] * (count - len(held))] if type(held) is list else [held]
     return things
+
+
+def _tip(robot: Any, side: str) -> tuple[Any, Any]:
+    """Return a wrist, and the point between its fingers in its frame. RoboTwin's own getter is ten times slower."""
+    wrist = getattr(robot, f"{side}_ee")
+    turn = getattr(robot, f"{side}_global_trans_matrix") @ getattr(robot, f"{side}_delta_matrix")
+    return wrist, type(wrist.global_pose)(turn[:, 0] * getattr(robot, f"{side}_gripper_bias"))
 
 
 def _frame(thing: Any) -> np.ndarray:

@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-REVISION = 1
-"""Raise it when the network or its training changes, so that cached weights are not reused."""
-
 
 @dataclass(frozen=True)
 class Recipe:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from runners.config.specs import JobSpec
 
-LABELLED = ("rule=", "episodes=", "disturbance", "latency")  # overrides that a row shows in any case
+LABELLED = ("rule=", "episodes=", "disturbance", "latency", "scenes.split=")  # overrides that a row shows in any case
 
 
 def row_labels(specs: Sequence[JobSpec]) -> dict[JobSpec, str]:
@@ -15,6 +15,8 @@ def row_labels(specs: Sequence[JobSpec]) -> dict[JobSpec, str]:
     namesakes = defaultdict(list)
     for spec in specs:
         conditions = tuple(kind.label() for kind in (spec.stages.disturbance, spec.stages.latency) if kind)
+        if spec.task.scenes.split != "test":
+            conditions += (spec.task.scenes.split,)
         namesakes[spec.task.name, spec.label, conditions].append(spec)
     labels = {}
     for (_, _, conditions), alike in namesakes.items():

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StrictBool
 
+from envs.scenes import Split
 from envs.settings import SimSettings
 from runners.fingerprint.files import Folders
 from runners.kinds.base import PolicyKind, StageKind
@@ -31,8 +32,15 @@ def _as_list(value: object) -> object:
 
 
 class SceneOptions(Options):
+    split: Split
     file: AbsolutePath | None
     max_skips: Count
+
+    def model_post_init(self, _: object) -> None:
+        if self.file and self.split != "test":
+            raise ValueError(
+                ": a file lists the test's scenes, and those for validation are screened; leave out scenes.file"
+            )
 
 
 class Extras(Options):

@@ -23,8 +23,9 @@ LOOP = Part(
     alone=("runners.episode.play",),
 )
 STEPPERS = {
-    name: Part(f"{name} stepping", ("envs.robotwin.stepping", "envs.robotwin.patches.shortcuts"))
-    for name in ("exact", "fast", "upstream")
+    "upstream": Part("upstream stepping", ("envs.robotwin.stepping",)),
+    "exact": Part("exact stepping", ("envs.robotwin.stepping",)),
+    "fast": Part("fast stepping", ("envs.robotwin.fast_stepping", "envs.robotwin.patches.shortcuts")),
 }
 POSE_STEPPER = Part("pose stepping", ("envs.robotwin.stepping", "envs.expert.cpu_planner", "pace.filters.poses"))
 EXPERT = Part("expert", ("envs.expert.attempts",))

@@ -8,7 +8,7 @@ to the workers, which `verify` it and build the real thing from it.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -45,6 +45,10 @@ class TaskContext(Protocol):
     """Whether the expert's demonstrations here are the ones that the policy learned from."""
 
     async def demonstrations(self) -> list[Demonstration]: ...
+
+    async def calibrated(self, made_by: object, calibrate: Callable[[], Awaitable[list[Any]]]) -> list[Any]:
+        """Return the JSON values that `calibrate` makes of the demonstrations, from the cache if they are there."""
+        ...
 
     async def on_a_worker(self, function: Callable[..., Value], *arguments: Any) -> Value: ...
 
@@ -141,9 +145,9 @@ class StageKind(Kind):
         """Return a rule and a number of episodes, if it must be `rehearsed` on the policy's chunks in those."""
         return None
 
-    def rehearsed(self: Self, chunks: np.ndarray) -> Self:
-        """Return it calibrated on these (N, L, D) chunks."""
-        return self
+    def rehearsed(self, chunks: np.ndarray) -> dict[str, Any]:
+        """Return the fields that these (N, L, D) chunks settle, as JSON can hold them."""
+        return {}
 
     def leader(self) -> StageKind | None:
         """Return the rule whose job must finish first, to pass its horizons to `follow`."""

@@ -39,6 +39,8 @@ def _task_settings(task: TaskPlan) -> dict[str, Any]:
     if task.policy.cameras() != ():
         robotwin["shader"] = sim.shader
     settings: dict[str, Any] = {"robotwin": robotwin, "harness": {"code": revisions.loop, "stepper": revisions.stepper}}
+    if task.spec.scenes.split != "test":
+        settings["split"] = task.spec.scenes.split
     if task.spec.scenes.file:
         robotwin["expert"] = "scene file"
         del robotwin["expert_code"]

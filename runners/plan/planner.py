@@ -181,27 +181,33 @@ class Plan:
             if not spec.leader:
                 stages = {}
                 for name, kind in spec.stages.by_name().items():
-                    if rehearsal := kind.rehearsal():
-                        chunks = await self._rehearse(task, spec, resources, play, *rehearsal)
-                        kind = kind.rehearsed(chunks)
+                    kind = await self._rehearsed(kind, task, spec, resources, play)
                     stages[name] = (await kind.prepare(resources, spec.calibration)).fingerprinted(self._places)
                 jobs[spec] = self._plan_job(task, spec, Stages(**stages))
         return jobs
 
-    async def _rehearse(
-        self, task: TaskPlan, spec: JobSpec, resources: TaskResources, play: Play, rule: StageKind, episodes: int
-    ) -> np.ndarray:
-        """Return the policy's chunks under that rule alone, undisturbed, in scenes that no evaluation uses."""
+    async def _rehearsed(
+        self, kind: StageKind, task: TaskPlan, spec: JobSpec, resources: TaskResources, play: Play
+    ) -> StageKind:
+        """If it asks to be, calibrate it on the policy's undisturbed chunks, in scenes that no evaluation uses."""
+        if not (rehearsal := kind.rehearsal()):
+            return kind
+        (rule, episodes), cache = rehearsal, resources.cache
         stages = Stages(rule.fingerprinted(self._places))
-        job = identify(task, spec, stages)
+        settings = identify(task, spec, stages).settings
+        made_by = [task.spec.setup, {name: part for name, part in settings.items() if name != "split"}, episodes]
 
-        async def make() -> bytes:
+        async def chunks() -> bytes:
             scenes = await resources.screener.scenes_among(REHEARSAL_SEEDS, episodes)
-            plan = JobPlan(replace(task, scenes=scenes), stages, job, self._places.cache)
+            plan = JobPlan(replace(task, scenes=scenes), stages, identify(task, spec, stages), self._places.cache)
             return _all_chunks(await play(plan, range(episodes), KEEP_CHUNKS, "Rehearsing the policy"))
 
-        path = resources.cache.path("chunks", job.task, [job.id, episodes], ".npz")
-        return np.load(io.BytesIO(await resources.cache.arrays(path, make)))["chunks"]
+        async def calibrate() -> list[Any]:
+            packed = await cache.arrays(cache.path("chunks", task.spec.name, made_by, ".npz"), chunks)
+            return [kind.rehearsed(np.load(io.BytesIO(packed))["chunks"])]
+
+        (fields,) = await resources.calibrated([made_by, kind.fingerprinted(self._places).settings()], calibrate)
+        return kind.updated(**fields)
 
     def _plan_follower(self, spec: JobSpec, leader: JobPlan, counts: Counter[int], follows: object) -> JobPlan:
         rule = spec.stages.rule.follow(leader.stages.rule, counts).updated(provenance={"follows": follows})

@@ -42,7 +42,7 @@ class Screener:
         """Return the scenes of a job's first `episodes` episodes, screening only seeds not yet tried."""
         if self.task.scenes.file:
             return listed_scenes(self.task, episodes)
-        parts = (self.scenes_among(evaluation_seeds(seed), count) for seed, count in enumerate(scenes_needed(episodes)))
+        parts = (self.scenes_among(seeds, count) for seeds, count in _needed(self.task, episodes))
         by_seed = await asyncio.gather(*parts)
         return [scene for scenes in by_seed for scene in scenes]
 
@@ -76,7 +76,7 @@ class Screener:
 
     def _stored(self, path: Path) -> list[Attempt]:
         try:
-            return [Attempt(**stored) for stored in read_list(path)]
+            return [Attempt(**stored) for stored in _longest_list(self.cache, path)]
         except DamagedEntryError as error:
             if self.task.sim.expert == "curobo":
                 raise SimulatorError(
@@ -129,13 +129,30 @@ def has_screened(task: TaskSpec, episodes: int, cache_dir: Path) -> bool:
     """Say whether the cache holds the scenes of that many episodes."""
     try:
         cache, installation = Cache(cache_dir, Progress(), read_only=True), Installation.of(task, cache_dir)
-        for seed, count in enumerate(scenes_needed(episodes)):
-            attempts = read_list(_scenes_path(cache, installation, evaluation_seeds(seed)))
+        for seeds, count in _needed(task, episodes):
+            attempts = _longest_list(cache, _scenes_path(cache, installation, seeds))
             if sum(not attempt["skipped"] for attempt in attempts) < count:
                 return False
         return True
     except (UsageError, SimulatorError, DamagedEntryError):
         return False
+
+
+def _needed(task: TaskSpec, episodes: int) -> list[tuple[range, int]]:
+    return [(evaluation_seeds(task.scenes.split, seed), count) for seed, count in enumerate(scenes_needed(episodes))]
+
+
+def _longest_list(cache: Cache, path: Path) -> list[Any]:
+    """The cache's own attempts carry on from the shipped ones."""
+    attempts: list[Any] = []
+    for layer in cache.layers(path):
+        try:
+            attempts += read_list(layer)[len(attempts) :]
+        except DamagedEntryError as error:
+            if layer == path:
+                raise
+            raise UsageError(f"{error}; install pace-bench again") from None
+    return attempts
 
 
 def _scenes_path(cache: Cache, installation: Installation, seeds: range) -> Path:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -42,6 +42,10 @@ class TaskResources:
     async def demonstrations(self) -> list[Demonstration]:
         self._recorded = self._recorded or await self.screener.demonstrations(self._count)
         return self._recorded
+
+    async def calibrated(self, made_by: object, calibrate: Callable[[], Awaitable[list[Any]]]) -> list[Any]:
+        key = [self.installation.scene_identity(), self._count, made_by]
+        return await self.cache.values(self.cache.path("thresholds", self.task, key, ".json"), calibrate)
 
     async def on_a_worker(self, function: Callable[..., Value], *arguments: Any) -> Value:
         return await self._run(self.task, QUESTION_SECONDS, function, *arguments)

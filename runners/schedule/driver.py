@@ -65,6 +65,11 @@ class Driver:
 
         return await self._with_workers(work())
 
+    async def plan(self) -> list[Job]:
+        """Make all that the jobs need before their episodes, and return those that could be planned."""
+        await self._with_workers(self._prepare(lambda spec: spec.episodes))
+        return [plan.job for plan in self._plan.jobs.values()]
+
     async def _with_workers(self, work: Coroutine[Any, Any, Value]) -> Value:
         callers = asyncio.all_tasks()
         try:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import yaml
 from pydantic import Field, StrictBool
 
@@ -71,7 +72,7 @@ class PaceRule(StageKind):
         return [] if self.provenance["threshold"]["source"] == "rule.threshold" else ["threshold"]
 
     def parts(self) -> list[Part]:
-        parts = [Part("pace", (Pace.__module__,), alone=(__name__,))]
+        parts = [Part("pace", (Pace.__module__, calibrate.__module__, above_ringing.__module__), alone=(__name__,))]
         if self.idle_ratio is not None:
             parts.append(Part("active pace", (ActivePace.__module__,)))
         if self.space == "cartesian":
@@ -96,12 +97,13 @@ class PaceRule(StageKind):
     async def prepare(self, context: TaskContext, calibration: CalibrationOptions) -> PaceRule:
         if known := self._without_demonstrations(context.task, calibration, context.has_own_demonstrations):
             return known
-        try:
-            joints, source = await task_data.joint_states(context, calibration)
-            found = calibrate(joints, percentile=self.percentile, **self._profile(context.sim))
-        except ValueError as error:
-            raise UsageError(f"cannot calibrate {context.task}: {error}") from None
-        return self._calibrated(found, source)
+
+        def from_joints(joints: Iterable[np.ndarray], source: str) -> tuple[float, str]:
+            return self._threshold(calibrate(joints, percentile=self.percentile, **self._profile(context.sim)), source)
+
+        code = [part.revision() for part in self.updated(idle_ratio=None).parts()]
+        made_by = [code, self.model_dump(include={*PROFILE, "percentile", "floor"})]
+        return self._with(*await task_data.calibrated(context, calibration, made_by, from_joints))
 
     def _without_demonstrations(self, task: str, given: CalibrationOptions, has_own: bool) -> PaceRule | None:
         """Return the rule with its threshold, unless that has to be calibrated."""
@@ -129,17 +131,17 @@ class PaceRule(StageKind):
                 found.check(replace(ALOHA, arms=END_EFFECTORS.arms), **settings | {"space": found.space})
             else:
                 found.check(ALOHA, **settings)
-            return self._calibrated(found, "calibration.file")
+            return self._with(*self._threshold(found, "calibration.file"))
         except ValueError as error:
             raise UsageError(f"{path} does not fit {self.label()}: {error}") from None
 
-    def _calibrated(self, found: Calibration, source: str) -> PaceRule:
+    def _threshold(self, found: Calibration, source: str) -> tuple[float, str]:
         if found.scale and not found.scale.could_be_radians:
             raise UsageError(f"the joints in {source} reach {found.scale.greatest:.3g}, and RoboTwin's are in radians")
         found = found if self.floor is None else above_ringing(found, self.floor)
         # Rounded, so that a last-bit difference between machines does not make another job.
         threshold = float(f"{found.threshold:.9g}")
-        return self._with(threshold, f"{source} ({found.demonstrations}, {found.segments} segments)")
+        return threshold, f"{source} ({found.demonstrations}, {found.segments} segments)"
 
     def _with(self, threshold: float, source: str) -> PaceRule:
         return self.updated(threshold=threshold, provenance={"threshold": {"source": source}})

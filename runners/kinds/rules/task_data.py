@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -48,11 +49,32 @@ def require_one_each(given: CalibrationOptions, tasks: Sequence[str], setting: s
                 raise UsageError(f"cannot calibrate {task}: {missing('readers', error.name)}") from None
 
 
-async def joint_states(context: TaskContext, given: CalibrationOptions) -> tuple[Iterable[np.ndarray], str]:
-    """Return the demonstrations to calibrate on, and a name for where they came from."""
-    if given.demos is None:
-        return [states for states, _ in await context.demonstrations()], "expert demonstrations"
-    return _demonstrations(given, context.task, context.sim.task_config), "calibration.demos"
+async def calibrated(
+    context: TaskContext,
+    given: CalibrationOptions,
+    made_by: object,
+    calibrate: Callable[[Iterable[np.ndarray], str], tuple[float, str]],
+) -> tuple[float, str]:
+    """Return the threshold and the note that `calibrate` makes of some demonstrations and a name for their source.
+
+    Those of the expert take minutes to record, so their result is cached under `made_by`.
+    """
+
+    async def from_the_expert() -> list[Any]:
+        return list(calibrate([states for states, _ in await context.demonstrations()], "expert demonstrations"))
+
+    try:
+        if given.demos is None:
+            threshold, note = await context.calibrated(made_by, from_the_expert)
+        else:
+            threshold, note = calibrate(
+                _demonstrations(given, context.task, context.sim.task_config), "calibration.demos"
+            )
+    except UsageError:
+        raise
+    except ValueError as error:
+        raise UsageError(f"cannot calibrate {context.task}: {error}") from None
+    return threshold, note
 
 
 def _demonstrations(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from envs.settings import SimSettings
@@ -51,9 +52,10 @@ class TravelRule(StageKind):
     async def prepare(self, context: TaskContext, calibration: CalibrationOptions) -> TravelRule:
         if self.motion is not None:
             return self
-        try:
-            joints, source = await task_data.joint_states(context, calibration)
-            motion = float(f"{calibrate_motion(joints, self.motion_steps):.9g}")
-        except ValueError as error:
-            raise UsageError(f"cannot calibrate {context.task}: {error}") from None
+
+        def calibrate(joints: Iterable[np.ndarray], source: str) -> tuple[float, str]:
+            return float(f"{calibrate_motion(joints, self.motion_steps):.9g}"), source
+
+        made_by = [self.current_code(), self.motion_steps]
+        motion, source = await task_data.calibrated(context, calibration, made_by, calibrate)
         return self.updated(motion=motion, provenance={"motion": {"source": source}})

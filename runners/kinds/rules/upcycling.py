@@ -58,11 +58,11 @@ class UpcyclingRule(StageKind):
     def rehearsal(self) -> tuple[FixedRule, int] | None:
         return (FixedRule(horizon=self.base), self.rollouts) if self.threshold is None else None
 
-    def rehearsed(self, chunks: np.ndarray) -> UpcyclingRule:
+    def rehearsed(self, chunks: np.ndarray) -> dict[str, Any]:
         try:
             found = Upcycling.calibrated(chunks, self.ratio, self.base).threshold
         except ValueError as error:
             raise PolicyError(f"{self.label()} cannot calibrate: {error}. Lower rule.base") from None
         source = f"the policy's own rollouts ({self.rollouts}, {len(chunks)} chunks)"
         threshold = float(f"{min(found, NO_LIMIT):.9g}")
-        return self.updated(threshold=threshold, provenance={"threshold": {"source": source}})
+        return {"threshold": threshold, "provenance": {"threshold": {"source": source}}}
