@@ -32,7 +32,7 @@ class Observation:
     images: Mapping[str, np.ndarray] = field(default_factory=dict)
     """(height, width, 3) uint8 RGB, for each camera that the policy asked for."""
     objects: np.ndarray = field(default_factory=lambda: np.empty(0))
-    """The true state of the task's objects, on starter tasks. An image policy must not read it."""
+    """The true state of the task's objects. An image policy must not read it."""
     previous: tuple[Observation, ...] = ()
     """For a policy with `history = n`: the n steps just before this one, oldest first. Before an episode's start,
     they repeat its first observation."""

@@ -1,4 +1,4 @@
-"""Measure stepping against upstream's, scaling over workers, and the driver. See docs/performance.md."""
+"""Measure stepping, episodes, rules, commands, scaling over workers and the driver. See docs/performance.md."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 SHARED_ASSETS = ROOT.parent / "shared" / "data" / "robotwin-assets.tar.xz"
 PARTS = ("rule", "stepping", "scaling", "driver")
-SLOW_PARTS = ("fresh", "start", "episodes", "frames")
+SLOW_PARTS = ("fresh", "start", "episodes", "commands", "frames")
+UNTUNED_TASKS = ("move_stapler_pad", "place_container_plate", "stack_bowls_two")  # which 93f44ef has too
 
 
 def main() -> int:
@@ -25,8 +26,10 @@ def main() -> int:
     add = parser.add_argument
     add("--assets", help="a folder that holds assets/, an archive of one, or `starter` (default: ../shared/data's)")
     add("--only", nargs="+", choices=PARTS + SLOW_PARTS, default=PARTS, help=f"default: {' '.join(PARTS)}")
-    add("--against", default="2eab7dc", metavar="COMMIT", help="for start and episodes (default: the first release)")
-    add("--cache-dir", help="for start, whose first run of each version trains a policy (default: the sweep's)")
+    add("--against", default="93f44ef", metavar="COMMIT", help="for start and episodes (default: the last release)")
+    add("--cache-dir", help="for start, episodes and commands, which may first train (default: the sweep's)")
+    add("--tasks", nargs="+", default=UNTUNED_TASKS, metavar="TASK", help="for episodes")
+    add("--scenes", type=int, default=5, metavar="N", help="for episodes: of each task (default: 5)")
     add("--timed", type=int, default=10, metavar="N", help="replays to time against upstream (default: 10)")
     add("--replays", type=int, default=10, metavar="N", help="replays on which to compare outcomes (default: 10)")
     add("--chunks", type=int, default=2, metavar="N", help="for frames: chunks of 25 actions to run (default: 2)")
@@ -41,7 +44,7 @@ def main() -> int:
     os.environ["OMP_NUM_THREADS"] = "1"
     from envs.robotwin.source import Source, runtime_folder
     from envs.settings import SimSettings, SimulatorError
-    from scripts.benchmarks import frames, projection, release, rule, stepping, sweeps
+    from scripts.benchmarks import commands, frames, projection, release, rule, stepping, sweeps
 
     found: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -63,8 +66,12 @@ def main() -> int:
             versions = {"then": release.export(arguments.against, Path(scratch, "then")), "now": ROOT}
             found |= release.start_up(versions, Path(scratch), arguments.cache_dir) if "start" in arguments.only else {}
             if "episodes" in arguments.only:
-                found |= _alone(release.episodes, versions, starter, arguments.timed)
-    found |= rule.measure() if "rule" in arguments.only else {}
+                found |= release.episodes(
+                    versions, arguments.tasks, arguments.scenes, Path(scratch), arguments.cache_dir
+                )
+        if "commands" in arguments.only:
+            found |= commands.measure(Path(scratch), arguments.cache_dir)
+    found |= _alone(rule.measure) if "rule" in arguments.only else {}
     found |= _alone(sweeps.scaling) if "scaling" in arguments.only else {}
     found |= _alone(sweeps.driver_load) if "driver" in arguments.only else {}
     print(json.dumps(found) if arguments.json else "\n".join(f"{name}: {value}" for name, value in found.items()))

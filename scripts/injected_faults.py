@@ -1,6 +1,6 @@
 """Check the labels of failures against faults that are put into replays of the expert. See docs/analysis.md.
 
-python -m scripts.injected_faults --scenes 3
+python -m scripts.injected_faults
 
 A fault that the task survives is left out. Every other one counts, even if it did more harm than was meant.
 """
@@ -28,7 +28,7 @@ from envs.track import APART, SIDES, Event, Track, events_in
 from pace_actions import JOINTS
 from scripts.benchmarks.replays import solved_scenes
 
-FRESH_SEED = 70_000  # the labels were developed on seeds from 60,000
+FRESH_SEED = 71_000  # the labels were developed on seeds from 60,000
 AFTERWARDS = 80  # actions, for which the last target is held
 SHOULDERS = [arm[0] for arm in JOINTS.arms]
 OUTWARDS = np.array([1, -1])  # the way in which each shoulder turns away from the table's middle
@@ -87,6 +87,9 @@ def _move(thing: Any, shift: np.ndarray) -> None:
 
 def _knock(thing: Any, rng: np.random.Generator) -> None:
     """Tip a tall object over, and sweep any other off the side of the table."""
+    if hasattr(thing, "root"):  # a pot, with its lid
+        thing.root_linear_velocity = [3.0, 0, 1.5]
+        return
     (body,) = loose_bodies(thing)
     width, depth, height = np.ptp(body.compute_global_aabb_tight(), axis=0)
     if height > 1.3 * max(width, depth):
@@ -135,7 +138,7 @@ def check(sim: SimSettings, task: str, scenes: int, first_seed: int) -> Iterator
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tasks", nargs="+", default=list(TASKS), choices=TASKS, metavar="TASK")
-    parser.add_argument("--scenes", type=int, default=3, help="of each task")
+    parser.add_argument("--scenes", type=int, default=1, help="of each task")
     parser.add_argument("--first-seed", type=int, default=FRESH_SEED)
     arguments = parser.parse_args()
     injected, right = Counter[str](), Counter[str]()

@@ -1,4 +1,8 @@
-"""The starter tasks on which fast stepping's strides and the disturbances' strengths were chosen."""
+"""The starter tasks on which the disturbances' strengths were chosen.
+
+Fast stepping's strides were chosen on these, and on `place_empty_cup`, `place_can_basket`, `open_laptop` and
+`turn_switch`.
+"""
 
 TUNING_TASKS = (
     "adjust_bottle",

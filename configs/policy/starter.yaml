@@ -1,4 +1,4 @@
 _target_: runners.kinds.policies.starter.StarterKind
 demonstrations: 200
-train_steps: 8000
+train_steps: 24000
 seed: 0

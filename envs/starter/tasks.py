@@ -34,7 +34,7 @@ def object_state(task: Any) -> np.ndarray:
 def _seen_objects(task: Any) -> list[Any]:
     """A list goes by where its objects begin: the left arm's first, nearest first. None stands for one it lacks."""
     things = []
-    for attribute, count in Counter(TASKS.get(type(task).__name__, ())).items():
+    for attribute, count in Counter(TASKS[type(task).__name__]).items():
         held = getattr(task, attribute)
         things += [*sorted(held, key=_place_on_table), *[None] * (count - len(held))] if type(held) is list else [held]
     return things

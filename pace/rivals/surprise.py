@@ -19,8 +19,6 @@ class Surprise:
     gripper while it is near one that is not open.
     """
 
-    reads_objects = True
-
     def __init__(self, horizon: int = 25, distance: float = 0.015) -> None:
         self.length, self.distance = positive_integer("horizon", horizon), finite_number("distance", distance)
 

@@ -8,7 +8,7 @@ class Recipe:
     """The same for every task."""
 
     demonstrations: int = 200
-    train_steps: int = 8000
+    train_steps: int = 24_000
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -40,7 +40,6 @@ class Axis:
     """In Hydra's syntax."""
     is_added: bool
     """Whether it was written with a `+`."""
-    is_glob: bool
     line: str | None = None
     """The line of an experiment's `runs` that it stands in."""
 
@@ -121,7 +120,7 @@ def _axis(argument: str, sources: Sources) -> tuple[str, Axis]:
         )
     if not (values := _values(override, sources)):
         raise UsageError(f"{argument!r} selects nothing")
-    return key, Axis(values, override.is_add() or override.is_force_add(), isinstance(override.value(), Glob))
+    return key, Axis(values, override.is_add() or override.is_force_add())
 
 
 def _lines(runs: str | list[str]) -> list[str]:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import math
-import pkgutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -18,7 +17,6 @@ from typing import Any
 import yaml
 
 from envs.catalog import STEP_LIMITS
-from envs.starter.tasks import TASKS as STARTER_TASKS
 from runners.config.axes import MAX_POINTS, Axes, Axis, experiment_runs, read_axes
 from runners.config.sources import GROUPS, TASK_MARK, Sources
 from runners.errors import UsageError, unknown
@@ -43,7 +41,7 @@ def expand(arguments: Sequence[str]) -> Iterator[dict[str, Any]]:
             for point in grid.points(axes):
                 overrides = [*(f"{'+' * axes[key].is_added}{key}={value}" for key, value in point), *flags]
                 text = json.dumps(grid.compose(point) | {"_overrides_": overrides})
-                for task in _tasks(axes.get("task"), grid.compose(point), everything=bool(experiments)):
+                for task in _tasks(axes.get("task"), everything=bool(experiments)):
                     by_task[task][text] = None
     grid.check_options({key for axes in sweeps for key in axes})
     return (json.loads(text.replace(TASK_MARK, task)) for task, texts in by_task.items() for text in texts)
@@ -145,14 +143,7 @@ def _leaves(config: dict[str, Any], prefix: str) -> Iterator[str]:
             yield prefix + name
 
 
-def _tasks(axis: Axis | None, config: dict[str, Any], everything: bool) -> list[str]:
-    policy = config["policy"]
-    runnable = STEP_LIMITS if "_ignore_" in policy else pkgutil.resolve_name(policy["_target_"]).tasks
-    covered = [task for task in runnable if task in STARTER_TASKS or config["setup"]["name"] != "starter"]
+def _tasks(axis: Axis | None, everything: bool) -> list[str]:
     if axis is None:
-        return covered if everything else ["place_shoe"]
-    names = [name for name in axis.values if name in covered or not axis.is_glob] or axis.values
-    for name in names:
-        if name not in covered:
-            raise UsageError(f"the starter does not cover {name} yet; it covers {', '.join(covered)}")
-    return names
+        return list(STEP_LIMITS) if everything else ["place_shoe"]
+    return axis.values

@@ -15,7 +15,6 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
-from envs.catalog import STEP_LIMITS
 from envs.settings import SimSettings
 from pace_actions import JOINTS, ActionSpace
 from policies.base import CAMERAS, Policy
@@ -162,9 +161,6 @@ class StageKind(Kind):
 
 
 class PolicyKind(Kind):
-    tasks: ClassVar[Collection[str]] = STEP_LIMITS
-    """Those that it can run."""
-
     def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[PolicyCheck]:
         """Yield what can be checked without a worker."""
         yield from ()

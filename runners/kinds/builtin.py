@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import inspect
 import pkgutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 from envs.settings import SimSettings
-from envs.starter.tasks import TASKS as STARTER_TASKS
 from pace_actions import JOINTS, SPACES
-from runners.errors import UsageError
 from runners.fingerprint.revisions import Part
 from runners.kinds.base import StageKind
-from runners.kinds.options import CalibrationOptions
 
 
 class BuiltinStage(StageKind):
@@ -40,11 +37,6 @@ class BuiltinStage(StageKind):
 
     def needs(self) -> tuple[str, ...]:
         return getattr(pkgutil.resolve_name(self.target), "needs", ())
-
-    def check(self, tasks: Sequence[str], sim: SimSettings, calibration: CalibrationOptions, has_own: bool) -> None:
-        lacking = [task for task in tasks if task not in STARTER_TASKS]
-        if lacking and getattr(pkgutil.resolve_name(self.target), "reads_objects", False):
-            raise UsageError(f"rule {self.name} reads the objects' states, which {lacking[0]} does not give")
 
     def build(self, sim: SimSettings) -> Any:
         stage = pkgutil.resolve_name(self.target)(**self.options)

@@ -17,7 +17,6 @@ import cloudpickle
 from pydantic import Field
 
 from envs.settings import SimSettings
-from envs.starter.tasks import TASKS as STARTER_TASKS
 from pace.executor import can_interrupt
 from pace_actions import JOINTS, SPACES, ActionSpace
 from policies.base import CAMERAS, Policy, PolicyError, gives, named_cameras
@@ -180,7 +179,7 @@ class UserPolicy(UserClass, PolicyKind):
         return None  # it may set them in `__init__`
 
     def gives(self, task: str) -> list[str]:
-        return self.declared + ["objects"] * (task in STARTER_TASKS)
+        return [*self.declared, "objects"]
 
     def open(self, task: str) -> AbstractContextManager[Policy]:
         policy = _last_built(self)

@@ -7,38 +7,30 @@ import os
 import subprocess
 import sys
 import time
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from envs.settings import SimSettings
+import numpy as np
+
 from runners.paths import HOME
-from scripts.benchmarks.replays import make_replays
 
 TURNS = 3
-# Run by each version. Both follow the same actions, and pay for their own policy's query every 25 of them.
+CONDITIONS = ("disturbance=none", "disturbance=push disturbance.latest=24", "disturbance=pose_noise")
+RULES = "rule=fixed,pace rule.horizon=5,25,50"
+# Run by each version, with its own weights. A first sweep fills the cache, and imports the simulator.
 PLAY = """
 import json, sys, time
-import numpy as np
-from runners.episode.worker import environment
-from envs.settings import SimSettings
-from policies.base import Observation
-from policies.starter.network import Network, StarterPolicy
-
-sim, seconds = SimSettings(sys.argv[1], "runtime", stepping="fast", expert="cpu"), 0.0
-for task, seed, actions in json.load(sys.stdin):
-    (env := environment(sim, task, False)).reset(seed)
-    policy = StarterPolicy(Network(14 + len(env.observe().objects)).to_bytes())
-    start = time.process_time()
-    env.reset(seed)
-    while env.termination is None and env.steps < len(actions):
-        if env.steps % 25 == 0:
-            seen = env.observe()
-            policy.predict(Observation(seen.state, "", {}, seen.objects), 0)
-        env.step(np.array(actions[env.steps]))
-    seconds += time.process_time() - start
-print(f"\\n{seconds}")
+from pathlib import Path
+import records, runners
+task, episodes, results, cache, *sweeps = sys.argv[1:]
+shared = [f"task={task}", f"episodes={episodes}", f"cache_dir={cache}", "workers=0"]
+runners.run(*shared, f"results_dir={results}/warm")
+start = time.process_time()
+folders = [job for sweep in sweeps for job in runners.run(*shared, *sweep.split(), f"results_dir={results}/timed")]
+seconds, played = time.process_time() - start, [one for job in folders for one in records.read_episodes(job)]
+print("\\n" + json.dumps([seconds, len(played), sum(one.success for one in played), sum(one.steps for one in played)]))
 """
 
 
@@ -61,17 +53,30 @@ def start_up(versions: dict[str, Path], scratch: Path, cache_dir: str | None) ->
     return _ratio("start_up", {name: median(times[1:]) for name, times in seconds.items()})
 
 
-def episodes(versions: dict[str, Path], starter: SimSettings, count: int) -> dict[str, Any]:
-    replays = json.dumps([(one.task, one.seed, one.actions.tolist()) for one in islice(make_replays(starter), count)])
-    seconds = dict.fromkeys(versions, 0.0)
-    for name in *versions, *reversed(versions):
-        seconds[name] += float(_python(versions[name], "-c", PLAY, starter.root, given=replays).split()[-1]) / 2
-    return _ratio("episode", {name: total / count for name, total in seconds.items()})
+def episodes(
+    versions: dict[str, Path], tasks: Sequence[str], count: int, scratch: Path, cache_dir: str | None
+) -> dict[str, Any]:
+    """Time closed-loop sweeps in CPU time, failures and all: four rules under three conditions, on `count` scenes."""
+    totals, by_task = {name: np.zeros(4) for name in versions}, {}
+    sweeps = [f"{RULES} {condition}" for condition in CONDITIONS]
+    for task in tasks:
+        found = {}
+        for name, folder in versions.items():
+            places = f"{scratch}/{name}-{task}", cache_dir or "null"
+            found[name] = json.loads(_python(folder, "-c", PLAY, task, str(count), *places, *sweeps).splitlines()[-1])
+            totals[name] += found[name]
+        by_task[task] = round(found["then"][0] / found["now"][0], 2)
+    return {
+        **_ratio("episode", {name: seconds / played for name, (seconds, played, _, _) in totals.items()}),
+        **_ratio("action", {name: seconds / steps for name, (seconds, _, _, steps) in totals.items()}),
+        "episode_speedup_by_task": by_task,
+        "episode_success": {name: round(won / played, 3) for name, (_, played, won, _) in totals.items()},
+    }
 
 
-def _python(folder: Path, *arguments: str, given: str = "") -> str:
+def _python(folder: Path, *arguments: str) -> str:
     environment = os.environ | {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": ""}  # warm means compiled
-    options: dict[str, Any] = {"cwd": folder, "env": environment, "input": given}
+    options: dict[str, Any] = {"cwd": folder, "env": environment}
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
     if done.returncode:
         raise RuntimeError(f"the version in {folder} failed: {done.stderr[-2000:]}")
@@ -79,5 +84,5 @@ def _python(folder: Path, *arguments: str, given: str = "") -> str:
 
 
 def _ratio(name: str, seconds: dict[str, float]) -> dict[str, Any]:
-    rounded = {version: round(value, 3) for version, value in seconds.items()}
+    rounded = {version: float(f"{value:.3g}") for version, value in seconds.items()}
     return {f"{name}_speedup": round(seconds["then"] / seconds["now"], 2), f"{name}_seconds": rounded}

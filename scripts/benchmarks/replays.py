@@ -22,10 +22,22 @@ DRIFTS = (0.0, 0.06, 0.015, 0.12, 0.03, None)
 JITTER = 0.002
 JOINTS = np.array([1.0] * 6 + [0.0] + [1.0] * 6 + [0.0])
 MAX_SEEDS = 500
-UNTUNED_TASKS = ("blocks_ranking_rgb", "move_stapler_pad", "place_a2b_left", "place_mouse_pad")
-"""Tasks that the starter's assets can run, and that fast stepping's lengths were never tuned on."""
-PUSHES = (0.01, 0.02, 0.005)  # m: small, because a replay cannot react, and a close call is what tests a stepper
-FRESH_SEED = 80_000  # move it on whenever these replays have led to a change
+UNTUNED_TASKS = (
+    *(
+        "blocks_ranking_rgb",
+        "move_stapler_pad",
+        "place_a2b_left",
+        "place_mouse_pad",
+        "beat_block_hammer",
+        "scan_object",
+    ),
+    *("place_container_plate", "stack_bowls_two", "place_bread_basket", "place_cans_plasticbox", "hanging_mug"),
+    *("lift_pot", "move_can_pot", "open_microwave", "put_object_cabinet"),
+)
+"""Solid, hollow and jointed objects, in tasks that fast stepping's strides were never tuned on."""
+FRESH_UPSETS = ((0.0, 0.01), (0.015, 0.0), (0.0, 0.03), (0.06, 0.0), (0.0, 0.005), (0.03, 0.0))
+"""Radians of drift and metres of push, taken in turn. A replay cannot react, so the small ones make close calls."""
+FRESH_SEED = 81_000  # move it on whenever these replays have led to a change
 
 
 @dataclass(frozen=True)
@@ -67,15 +79,12 @@ def make_replays(sim: SimSettings, tasks: tuple[str, ...] = TUNING_TASKS) -> Ite
 
 
 def fresh_replays(sim: SimSettings) -> Iterator[Replay]:
-    """Yield replays that no tuning has seen: the tuning tasks under pushes, and other tasks pushed or drifting."""
-    solved = {task: solved_scenes(sim, task, FRESH_SEED) for task in (*TUNING_TASKS, *UNTUNED_TASKS)}
+    """Yield replays that no tuning has seen, pushed or drifting."""
+    solved = {task: solved_scenes(sim, task, FRESH_SEED) for task in UNTUNED_TASKS}
     for lap in count():
         for index, task in enumerate(solved):
-            own = next(solved[task])
-            if task in UNTUNED_TASKS and lap % 2:
-                yield Replay(task, own.seed, disturbed(own.states[1:], DRIFTS[2], own.seed), DRIFTS[2])
-            else:
-                yield Replay(task, own.seed, own.states[1:], push=PUSHES[(lap + index) % len(PUSHES)])
+            own, (drift, push) = next(solved[task]), FRESH_UPSETS[(lap + index) % len(FRESH_UPSETS)]
+            yield Replay(task, own.seed, disturbed(own.states[1:], drift, own.seed), drift, push)
 
 
 def solved_scenes(sim: SimSettings, task: str, first: int = 0) -> Iterator[Attempt]:

@@ -120,3 +120,12 @@ def test_action_noise_is_correlated_spares_the_grippers_and_stays_out_of_the_sta
     assert (joints.std(), (joints[1:] * joints[:-1]).mean() / joints.var()) == pytest.approx((0.02, 0.9), rel=0.05)
     assert not errors[:, [6, 13]].any()
     assert not noise.seen(Snapshot(errors[-1], np.empty(0), {}), 3000).state.any()
+
+
+@pytest.mark.parametrize("correlation", [0, 0.95, 1])
+def test_action_noise_has_its_full_size_from_the_first_tick(correlation):
+    errors = []
+    for seed in range(200):
+        (noise := ActionNoise(0.08, correlation)).begin(seed)
+        errors.append([noise.executed(np.zeros(14), clock)[:6] for clock in range(3)])
+    np.testing.assert_allclose(np.std(errors, axis=(0, 2)), 0.08, rtol=0.07)

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import yaml
 
 from envs.robotwin.source import Source
 from envs.scenes import Scene
@@ -177,3 +178,15 @@ sys.modules["open3d"] = type("Real", (), {{"geometry": "real"}})
 assert source.module("utils.save_file").o3d.geometry == "real"
 """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_remembered_yaml_gives_what_yaml_does_and_each_caller_its_own(tmp_path):
+    from envs.robotwin.patches.parsing import remembered_yaml
+
+    with remembered_yaml():
+        for text in "a: [1]", "a: [1]", "a: [2]":
+            (tmp_path / "config.yml").write_text(text)
+            with (tmp_path / "config.yml").open() as file:
+                found = yaml.safe_load(file)
+            assert found == yaml.SafeLoader(text).get_single_data()
+            found["a"].clear()

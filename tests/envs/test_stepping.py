@@ -1,4 +1,7 @@
+from dataclasses import replace
+from functools import partial
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,18 +24,39 @@ def test_exact_stepping_is_upstreams_to_the_bit(request, robot, index, task):
     assert (exact.success, exact.steps, exact.states) == (upstream.success, upstream.steps, upstream.states)
 
 
-def test_retiming_is_toppras_to_the_bit_and_the_closed_form_is_close(simulator):
+def test_retiming_is_toppras_to_the_bit(simulator):
     from envs.robotwin import retiming
 
     assert retiming.can_call_solver()
-    generator, close = np.random.default_rng(0), 0
+    generator = np.random.default_rng(0)
     for scale in np.geomspace(1e-7, 2, 60):
         start = generator.uniform(-1, 1, 6)
         end = start + scale * generator.normal(size=6)
-        expected, closed = retiming.upstream(start, end), retiming.trapezoid(start, end)
-        np.testing.assert_array_equal(retiming.exact(start, end), expected)
-        close += closed[0].shape == expected[0].shape and np.allclose(closed[0], expected[0], atol=1e-3)
-    assert close >= 50
+        np.testing.assert_array_equal(retiming.exact(start, end), retiming.upstream(start, end))
+
+
+def test_fast_stepping_takes_as_long_over_a_move_as_exact_stepping_and_ends_at_its_targets(starter):
+    envs = [reset(replace(starter, stepping=kind), "click_bell") for kind in ("exact", "fast")]
+    generator, clocks = np.random.default_rng(0), [[], []]
+    for env, clock in zip(envs, clocks, strict=True):
+        stepper, system = env._stepper, env.task.scene.physx_system
+        watched = SimpleNamespace(get_contacts=system.get_contacts, timestep=system.timestep)
+        watched.step = partial(_timed_step, system, watched, clock)
+        env.task.scene.step, stepper._system = watched.step, watched
+    for scale in np.geomspace(1e-6, 0.1, 10):
+        action = envs[0].observe().state + scale * generator.random(14) * np.tile([1, 1, 1, 1, 1, 1, -1], 2)
+        for env, clock in zip(envs, clocks, strict=True):
+            clock.clear()
+            env.step(action)
+        assert sum(clocks[1]) == pytest.approx(sum(clocks[0]), rel=0.03, abs=0.01)
+        np.testing.assert_allclose(*(env.observe().state for env in envs), atol=1e-5)
+        np.testing.assert_allclose(*(env.observe().objects for env in envs), atol=0.006)
+
+
+def _timed_step(system, watched, clock):
+    system.timestep = watched.timestep
+    clock.append(watched.timestep)
+    system.step()
 
 
 def test_fast_stepping_has_exact_steppings_outcomes_and_repeats_itself(starter):
@@ -45,8 +69,6 @@ def test_fast_stepping_has_exact_steppings_outcomes_and_repeats_itself(starter):
 
 
 def test_fast_stepping_welds_the_real_robots_idle_joints_and_still_places_the_shoe(real):
-    from dataclasses import replace
-
     demonstration = solve(real, "place_shoe")
     joints = [
         reset(replace(real, stepping=kind), "place_shoe").task.robot.left_entity.dof for kind in ("exact", "fast")

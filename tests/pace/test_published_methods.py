@@ -93,7 +93,10 @@ def test_real_time_chunkings_masks(answers):
 @pytest.mark.parametrize("name", ["rtc", "rtc_lerobot"])
 def test_real_time_chunkings_guidance_with_the_jacobian_and_without(answers, name):
     torch = pytest.importorskip("torch")
-    from policies.starter.network import vjp
+
+    def vjp(field, x):
+        value = field(x := x.detach().requires_grad_())
+        return value.detach(), lambda vector: torch.autograd.grad(value, x, vector)
 
     toy = SimpleNamespace(**answers("rtc")["sampler"])
     matrix, bias = torch.tensor(toy.W), torch.tensor(toy.b)

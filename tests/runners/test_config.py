@@ -74,7 +74,8 @@ def test_a_path_is_taken_as_typed(path):
     ("command", "hint"),
     [
         ("task=place_shoo", "did you mean place_shoe"),
-        ("task=lift_pot", "it covers adjust_bottle"),
+        ("scenes.split=validation scenes.file=scenes.json", "leave out scenes.file"),
+        ("scenes.split=val", "validation"),
         ("rule=PACE", "did you mean pace"),
         ("episode=3", "did you mean episodes"),
         ("robotwin.steping=fast", "robotwin.stepping"),

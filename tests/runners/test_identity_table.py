@@ -71,6 +71,7 @@ TABLE = [
     ("config", "listed", "robotwin.expert=curobo", SAME),
     ("config", "fixed", "scenes.file=scenes.json", NEW),
     ("config", "listed", "scenes.file=same_scenes.json", SAME),
+    ("config", "fixed", "scenes.split=validation", NEW),
     ("config", "fixed", "scenes.max_skips=5", SAME),
     ("config", "pace", "calibration.demos=other_demos", NEW),
     ("config", "fixed", "calibration.demos=demos", SAME),

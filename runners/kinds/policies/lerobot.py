@@ -108,11 +108,11 @@ class LeRobotKind(ServedKind):
     def _interface(self, checkpoint: Checkpoint, task: str) -> Interface:
         interface, given = (
             read_interface(checkpoint, self.camera_names or {}, self.action_space()),
-            FEATURES * len(TASKS.get(task, ())),
+            FEATURES * len(TASKS[task]),
         )
         if interface.objects not in (0, given):
             raise PolicyError(
-                f"{checkpoint.name} reads {interface.objects} numbers as {OBJECTS}, and {task} gives {given or 'none'}"
+                f"{checkpoint.name} reads {interface.objects} numbers as {OBJECTS}, and {task} gives {given}"
             )
         return interface
 

@@ -1,4 +1,4 @@
-"""`policy=starter`: a small network, trained on first use from the expert's demonstrations."""
+"""`policy=starter`: a small network that learns from the expert's demonstrations, unless its weights are shipped."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from envs.starter.tasks import TASKS
 from policies.base import Policy
 from policies.starter.recipe import Recipe
 from records import digest
@@ -18,7 +17,6 @@ from runners.kinds.options import Count
 
 
 class StarterKind(PolicyKind):
-    tasks = TASKS
     demonstrations: Annotated[Count, Field(le=10_000)]
     train_steps: Count
     seed: Annotated[int, Field(strict=True, ge=0)]
