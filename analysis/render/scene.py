@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from analysis.render import plots
 from analysis.render.canvas import BLUE, GREEN, GREY, VERMILION, canvas
-from analysis.render.timeline import Span
+from analysis.render.timeline import MARKS, Span
 from records import Episode
 
 ARMS = {"left": BLUE, "right": "#555555"}
@@ -29,7 +29,6 @@ EVENTS: dict[str, dict[str, Any]] = {
     "off_table": {"marker": "s", "color": VERMILION},
 }
 CUT: dict[str, Any] = {"color": "#BBBBBB", "linewidth": 0.6}
-INTERRUPT: dict[str, Any] = {"color": "black", "linewidth": 0.8, "linestyle": ":"}
 PUSH: dict[str, Any] = {"color": GREEN, "linewidth": 1.6}
 LOWEST = -12  # cm under the table's top, below which a fall is not followed
 
@@ -109,7 +108,7 @@ def _draw_moments(above: Axes, timelines: list[Axes], played: Played) -> dict[st
     asked = np.array([span.asked for span in played.spans])
     moments: dict[str, tuple[Any, dict[str, Any]]] = {
         "cut": (np.setdiff1d(asked[1:], episode.interrupts), CUT),
-        "interrupt": (episode.interrupts, INTERRUPT),
+        "interrupt": (episode.interrupts, MARKS["interrupt"]),
         "push": ([event["tick"] for event in episode.events], PUSH),
     }
     for axes in timelines:

@@ -32,6 +32,7 @@ MARKS: dict[str, dict[str, Any]] = {
     VALLEYS[0]: {"color": VERMILION, "marker": "v", "linestyle": ""},
     VALLEYS[1]: {"color": GREY, "marker": "v", "linestyle": "", "markerfacecolor": "white", "markersize": 4},
     "cut": {"color": "black", "linewidth": 0.7, "linestyle": ":"},
+    "interrupt": {"color": "#CC79A7", "linewidth": 1.0, "linestyle": "--"},
 }
 
 
@@ -163,12 +164,14 @@ def _draw_moments(panels: Any, latency: Latency, queries: list[Span], episode: E
     """Mark the cuts, the latency after each query, and the disturbance's events, through all panels."""
     delay, end = latency.delay, episode.steps + episode.waited
     cuts = [span.origin + span.horizon for span in queries if span.origin + span.horizon <= end]
+    interrupts = set(episode.interrupts)
     thinking = [span.asked for span in queries[:1] if latency.asynchronous] + cuts if delay else []
     for axes in panels:
         axes.grid(visible=False)
         whole = axes.get_xaxis_transform()
         for cut in cuts if len(episode.horizons) <= MAX_CUTS else ():
-            axes.axvline(cut, label="cut", **MARKS["cut"])
+            mark = "interrupt" if cut in interrupts else "cut"
+            axes.axvline(cut, label=mark, **MARKS[mark])
         for start in thinking:
             axes.axvspan(start, min(start + delay, end), color=SHADE, linewidth=0, zorder=0)
         for event in episode.events:

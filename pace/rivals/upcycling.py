@@ -37,6 +37,10 @@ class Upcycling:
             return cls(math.inf, base, robot)
         return cls(float(pool[extra - 1]), base, robot) if extra else plain
 
+    def check_first_chunk(self, chunk: ArrayLike) -> None:
+        if len(as_actions(chunk)) <= self.base:
+            raise ValueError(f"they have {len(as_actions(chunk))} actions, so base must be less than that")
+
     def horizon(self, chunk: ArrayLike) -> int:
         extra = int((self.signal(chunk) <= self.threshold).sum()) if self.threshold else 0
         return min(self.base + extra, len(as_actions(chunk)))

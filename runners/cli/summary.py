@@ -95,5 +95,6 @@ def _row(folder: Path, label: str) -> tuple[str, ...] | None:
     count = f"{episodes.total()}" + (f" of {job.episodes}" if episodes.total() < job.episodes else "")
     interval = f"{found.low:.1%} to {found.high:.1%}"
     mean = f"{sum(horizons.elements()) / horizons.total():.1f}" if horizons else ""
-    label = with_ran_as(label, ran_as(job.settings["rule"].get("horizon"), horizons))
+    if job.settings["rule"]["name"] in ("fixed", "matched"):
+        label = with_ran_as(label, ran_as(job.settings["rule"]["horizon"], horizons))
     return job.task, label, count, f"{found.value:.1%}", interval, mean, str(failed_plans), str(invalid)

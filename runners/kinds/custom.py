@@ -82,7 +82,10 @@ class UserClass(Kind):
             roots, pickled = fingerprint.modules, (THIS_PROCESS, fingerprint.digest, cloudpickle.dumps(factory))
         elif origin := getattr(factory, "__module__", None):
             roots = [origin] if target.startswith("pace.") else [module, origin]
-        texts = {key: json.dumps(value) for key, value in options.items() if key not in ignored}
+        try:
+            texts = {key: json.dumps(value, allow_nan=False) for key, value in options.items() if key not in ignored}
+        except ValueError:
+            raise ValueError("an option is nan or inf; give a finite number, or quote the word for Hydra") from None
         task_options = {key: text.replace(task, "TASK") for key, text in texts.items() if task in text}
         options = map_texts(absolute_if_path, options)
         declared, cameras = _try_out(group, factory, options)
