@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SHARED_ASSETS = ROOT.parent / "shared" / "data" / "robotwin-assets.tar.xz"
 PARTS = ("rule", "stepping", "scaling", "driver")
 SLOW_PARTS = ("fresh", "start", "episodes", "commands", "frames")
-UNTUNED_TASKS = ("move_stapler_pad", "place_container_plate", "stack_bowls_two")  # which 93f44ef has too
+UNTUNED_TASKS = ("move_stapler_pad", "place_container_plate")  # which 93f44ef has too
 
 
 def main() -> int:

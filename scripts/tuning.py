@@ -1,7 +1,7 @@
 """The starter tasks on which the disturbances' strengths were chosen.
 
 Fast stepping's strides were chosen on these, and on `place_empty_cup`, `place_can_basket`, `open_laptop` and
-`turn_switch`.
+`turn_switch`. The stride for handling was then shortened on other scenes of seven of the fresh replays' tasks.
 """
 
 TUNING_TASKS = (

@@ -23,11 +23,10 @@ class Stride(NamedTuple):
 IN_THE_OPEN = Stride(16, 10)
 ON_THE_TABLE = Stride(8, 10)
 """The robot is near only what cannot move, and all else is at rest."""
-TOUCHING = Stride(4, 24)
-GRIPPING = Stride(2, 20)
-PRESSING = Stride(2, 10)
-"""An arm is blocked by something that can move."""
-BLOCKED_LAG = 0.02  # rad behind its target, at which an arm is pushing against something
+SETTLING = Stride(4, 24)
+"""Something is moving, away from the robot."""
+HANDLING = Stride(2, 12)
+"""The robot is near something that can move."""
 TICKS_BETWEEN_LOOKS = 48  # at the contacts, and at whether the task is done
 GRIPPER_AT_REST = 0.02  # of its travel, in one action
 SMALL_MOVE = 0.002  # rad. An arm that moves less, as an idle one does, is given its target at once
@@ -39,14 +38,12 @@ class _Arm:
 
     def __init__(self, robot: Any, side: str) -> None:
         self._robot, self._opening_name = robot, f"{side}_gripper_val"
-        joints, self._body = getattr(robot, f"{side}_arm_joints"), getattr(robot, f"{side}_entity")
+        joints = getattr(robot, f"{side}_arm_joints")
         self._setters = [(joint.set_drive_target, joint.set_drive_velocity_target) for joint in joints]
-        self._columns = list(map(self._body.get_active_joints().index, joints))
         self._fingers = getattr(robot, f"{side}_gripper")  # (joint, multiplier, offset)
         self._closed, self._open = getattr(robot, f"{side}_gripper_scale")
         self._start = [float(joint.get_drive_target()[0]) for joint in joints]
         self._direction, self._distance, self._travelled = [0.0] * len(joints), 0.0, 0.0
-        self.links = {joint.child_link for joint in [*joints, *(finger for finger, _, _ in self._fingers)]}
         self.width = len(joints) + 1
 
     def begin(self, target: list[float]) -> None:
@@ -64,23 +61,20 @@ class _Arm:
         if distance < SMALL_MOVE:
             self._drive(distance, 0.0)
         self._opening = getattr(self._robot, self._opening_name)
-        self.opens_by = min(target[-1] - self._opening, GRIPPER_OPENING * self.ticks)
+        self._opens_by = min(target[-1] - self._opening, GRIPPER_OPENING * self.ticks)
 
     def follow(self, start: float, end: float) -> None:
         """Command the mean of the move between these two shares of its time."""
         if self._distance >= SMALL_MOVE:
             speed = (self._reached(end) - self._reached(start)) / ((end - start) * self._duration)
             self._drive(self._reached((start + end) / 2), speed)
-        if abs(self.opens_by) > GRIPPER_AT_REST:
+        if abs(self._opens_by) > GRIPPER_AT_REST:
             self._grip((start + end) / 2)
 
     def finish(self) -> None:
         if self._distance >= SMALL_MOVE:
             self._drive(self._distance, 0.0)
         self._grip(1.0)
-
-    def is_blocked(self) -> bool:
-        return bool(np.abs(self._body.get_qpos()[self._columns] - self._targets()).max() > BLOCKED_LAG)
 
     def _reached(self, share: float) -> float:
         time = share * self._duration
@@ -97,7 +91,7 @@ class _Arm:
             set_velocity(speed * part)
 
     def _grip(self, share: float) -> None:
-        opening = min(max(self._opening + share * self.opens_by, 0.0), 1.0)
+        opening = min(max(self._opening + share * self._opens_by, 0.0), 1.0)
         setattr(self._robot, self._opening_name, opening)
         for finger, multiplier, offset in self._fingers:
             finger.set_drive_target((self._closed + opening * (self._open - self._closed)) * multiplier + offset)
@@ -142,23 +136,16 @@ class FastStepper(Stepper):
 
     def _stride(self) -> Stride:
         """PhysX lists a contact from 2 cm away, which gives warning of a touch."""
-        is_near_fixed, near_movable = False, set()
+        near = set()
         for contact in self._system.get_contacts():
             first, second = contact.bodies
             if (first in self._links) != (second in self._links):
-                link, other = (first, second) if first in self._links else (second, first)
-                if other in self._movable:
-                    near_movable.add(link)
-                else:
-                    is_near_fixed = True
-        busy = [arm for arm in self._arms if not near_movable.isdisjoint(arm.links)]
-        if any(arm.is_blocked() for arm in busy):
-            return PRESSING
-        if any(abs(arm.opens_by) > GRIPPER_AT_REST for arm in busy):
-            return GRIPPING
-        if near_movable or not self._is_at_rest():
-            return TOUCHING
-        return ON_THE_TABLE if is_near_fixed else IN_THE_OPEN
+                near.add(second if first in self._links else first)
+        if not near.isdisjoint(self._movable):
+            return HANDLING
+        if not self._is_at_rest():
+            return SETTLING
+        return ON_THE_TABLE if near else IN_THE_OPEN
 
     def _is_at_rest(self) -> bool:
         """SAPIEN does not say whether an articulation sleeps."""

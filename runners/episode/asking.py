@@ -60,7 +60,9 @@ class Asker:
         self, observation: Observation, query: int | str, indices: Sequence[int], needed: Sequence[str], guidance: Any
     ) -> list[Prediction]:
         is_first, seeds = not self.samples, self._seeds
-        asked = {"samples": any(indices) or isinstance(query, str), "guidance": guidance, **dict.fromkeys(needed, True)}
+        # Asynchronous latency asks twice about the start, which any policy must allow.
+        is_extra = len(indices) > 1 or isinstance(query, str) or (query != 0 and any(indices))
+        asked = {"samples": is_extra, "guidance": guidance, **dict.fromkeys(needed, True)}
         if lacking := {name for name, is_asked in asked.items() if is_asked} - set(gives(self._policy)):
             raise PlanError(f"the rule or sampler asked for {lacking.pop()}, which is not in the policy's `gives`")
         # Extra samples count up from a seed of their own, which spreads them over a server's batch.

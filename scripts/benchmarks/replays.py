@@ -34,10 +34,10 @@ UNTUNED_TASKS = (
     *("place_container_plate", "stack_bowls_two", "place_bread_basket", "place_cans_plasticbox", "hanging_mug"),
     *("lift_pot", "move_can_pot", "open_microwave", "put_object_cabinet"),
 )
-"""Solid, hollow and jointed objects, in tasks that fast stepping's strides were never tuned on."""
+"""Solid, hollow and jointed objects, in tasks that were not among those that the strides were first tuned on."""
 FRESH_UPSETS = ((0.0, 0.01), (0.015, 0.0), (0.0, 0.03), (0.06, 0.0), (0.0, 0.005), (0.03, 0.0))
 """Radians of drift and metres of push, taken in turn. A replay cannot react, so the small ones make close calls."""
-FRESH_SEED = 81_000  # move it on whenever these replays have led to a change
+FRESH_SEED = 82_000  # move it on whenever these replays have led to a change
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def make_replays(sim: SimSettings, tasks: tuple[str, ...] = TUNING_TASKS) -> Ite
 
 
 def fresh_replays(sim: SimSettings) -> Iterator[Replay]:
-    """Yield replays that no tuning has seen, pushed or drifting."""
+    """Yield replays of scenes that no tuning has seen, pushed or drifting."""
     solved = {task: solved_scenes(sim, task, FRESH_SEED) for task in UNTUNED_TASKS}
     for lap in count():
         for index, task in enumerate(solved):

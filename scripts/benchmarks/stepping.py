@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from envs.settings import SimSettings
-from scripts.benchmarks.replays import Outcome, fresh_replays, make_replays, run_replay
+from scripts.benchmarks.replays import JOINTS, Outcome, fresh_replays, make_replays, run_replay
+
+NUDGE = 1e-5
 
 
 def measure(sim: SimSettings, timed: int, replays: int) -> dict[str, Any]:
@@ -41,15 +46,19 @@ def measure(sim: SimSettings, timed: int, replays: int) -> dict[str, Any]:
 
 
 def fresh_agreement(sim: SimSettings, replays: int) -> dict[str, Any]:
-    successes, disagreements = 0, Counter[str]()
+    """The yardstick is how often exact stepping agrees with itself once each target is nudged by 0.00001 rad."""
+    successes, unsettled, unexplained, disagreements = 0, 0, 0, Counter[str]()
     for replay in islice(fresh_replays(sim), replays):
+        noise = NUDGE * np.random.default_rng(replay.seed).normal(size=replay.actions.shape) * JOINTS
         exact, fast = (run_replay(sim, kind, replay).success for kind in ("exact", "fast"))
+        nudged = run_replay(sim, "exact", replace(replay, actions=replay.actions + noise)).success
         successes += exact
+        unsettled += exact != nudged
+        unexplained += exact == nudged != fast
         disagreements[replay.task] += exact != fast
-    agreed = replays - disagreements.total()
-    return {
-        "fresh": {"replays": replays, "agree": agreed, "exact_successes": successes, "differ": dict(+disagreements)}
-    }
+    found = {"replays": replays, "exact_successes": successes, "agree": replays - disagreements.total()}
+    found |= {"exact_agrees_with_itself": replays - unsettled, "fast_differs_from_both": unexplained}
+    return {"fresh": found | {"differ": dict(+disagreements)}}
 
 
 def _ms_per_action(outcomes: list[Outcome]) -> float:

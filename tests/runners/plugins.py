@@ -195,4 +195,4 @@ class Brief:
     cameras = ()
 
     def predict(self, observation, seed):
-        return observation.state + np.outer([0.1, 0.2, 0.3, 99], np.eye(14)[0])
+        return observation.state + np.outer([0.1, 0.2, 0.3] if observation.step == 0 else [99] * 3, np.eye(14)[0])

@@ -10,7 +10,6 @@ from pace_actions import END_EFFECTORS
 from policies.actions import first_chunk_fault
 from runners.config.parsing import parse
 from runners.errors import UsageError
-from tests.runners.conftest import TINY
 from tests.runners.plugins import Lifter
 from tests.runners.test_sweep import WAVER
 
@@ -102,9 +101,7 @@ def test_a_lerobot_policy_reads_and_gives_poses(place, lerobot_python, tiny_lero
     assert np.load(records.chunks_path(folder, 0))["chunks"].shape[2] == END_EFFECTORS.width
 
 
-def test_the_starters_chunks_as_poses_end_where_they_do_as_joints(trained):
-    output = trained.run(
-        "task=click_bell", "rule=fixed", "episodes=3", "workers=0", *TINY[1:], module="scripts.through_poses"
-    )
-    joints, poses = (line.split()[3] for line in output.splitlines() if line.startswith("click_bell  fixed_h25"))
+def test_the_starters_chunks_as_poses_end_where_they_do_as_joints(place):
+    output = place.run("task=place_shoe", "rule=fixed", "episodes=2", "workers=0", module="scripts.through_poses")
+    joints, poses = (line.split()[3] for line in output.splitlines() if line.startswith("place_shoe  fixed_h25"))
     assert joints == poses != "0.0%"

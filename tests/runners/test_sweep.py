@@ -49,7 +49,7 @@ def test_every_experiment_runs_and_reports_and_all_rules_meet_the_same_scenes(tr
     first_chunks = {
         np.load(records.chunks_path(folder, 0))["chunks"][0].tobytes()
         for rule, folder in folders.items()
-        if "bid" not in rule
+        if not any(sampler in rule for sampler in ("bid", "medoid", "keystone"))
     }
     assert len(first_chunks) == 1  # so the noise is the same too
     rules = {rule: records.read_job(folder).settings["rule"] for rule, folder in folders.items()}

@@ -130,7 +130,7 @@ def test_from_a_sweep_of_the_new_rules_to_a_lost_scene(trained, monkeypatch):
         assert watched.pop("horizons")[:-1] == fixed["horizons"][:-1]
         assert watched.items() <= fixed.items()
     assert found["matched_EverySeventh"] == found["fixed_h7"]
-    (rehearsed,) = trained.cache.glob("chunks/*.npz")
+    rehearsed = min(trained.cache.glob("chunks/*.npz"), key=lambda path: path.stat().st_size)  # of two rollouts
     rule = records.read_job(trained.folders()["click_bell", "upcycling_n2"]).settings["rule"]
     horizons = list(map(Upcycling(rule["threshold"] * (1 + 1e-8)).horizon, np.load(rehearsed)["chunks"]))
     assert np.mean(horizons) == pytest.approx(15, abs=0.1)
