@@ -21,8 +21,9 @@ def odd_only(seed):
 
 
 @pytest.fixture
-def screen(place):
+def screen(place, monkeypatch):
     """`screen(try_seed, *counts)` screens that many scenes for each of several sweeps at once."""
+    monkeypatch.setattr("runners.plan.cache.SHIPPED", place.folder / "nothing")
 
     def screen(try_seed, *counts, expert="cpu"):
         async def run(scope, seconds, function, installation, task, seed, record):
