@@ -33,10 +33,10 @@ def write_scene(shown: Sequence[tuple[records.Job, records.Episode, Any]], out: 
     jobs, played = [job for job, _, _ in shown], []
     sections = dict.fromkeys(name.partition(".")[0] for name in records.differing_settings(jobs[0], jobs[-1]))
     conditions = list(map(_conditions, jobs))
-    for job, episode, track in shown:
+    for (job, episode, track), own in zip(shown, conditions, strict=True):
         settings, name = flatten(job.settings), plots.short(job.rule)
         if conditions[0] != conditions[-1]:
-            name += f", {_conditions(job).name}"
+            name += f", {own.name}"
         elif jobs[0].rule == jobs[-1].rule and sections:
             name += f" ({job.id})"
         spans = timeline.spans(episode, latency_of(settings))

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-from envs.starter.model import BLACK, BROWN, STEEL, WHITE, WOOD, Anchor, Grasp, Joint, Model, Part, Point, Size
-
-
-def _numbered(*sizes: Size) -> dict[int, Size]:
-    return dict(enumerate(sizes))
-
+from envs.starter.model import BLACK, BROWN, STEEL, WHITE, WOOD, Anchor, Grasp, Joint, Model, Part, Point
 
 POT = (
     Part("rod_y", (0, 0.45, 0), (1, 0.9, 1)),
@@ -56,7 +51,7 @@ JOINTED = {
         joint=Joint("prismatic", Point(), (0, 0, 1), 0.178, DRAWER, DRAWER),
     ),
     "044_microwave": Model(
-        OVEN, _numbered((228, 148, 140), (204, 128, 160)), anchors=(), collision=OVEN[:1],
+        OVEN, {0: (228, 148, 140), 1: (204, 128, 160)}, anchors=(), collision=OVEN[:1],
         grasps=(
             Grasp(0.7, 0.72, 0.25, roll=40), Grasp(0.95, 0.47, 0.15, turn=180), Grasp(0.95, 0.64, 0.15, turn=180),
             Grasp(0.5, 0.72, 0.25, roll=90), Grasp(0.7, 0.9, 0.25, roll=40),
@@ -65,10 +60,10 @@ JOINTED = {
     ),
     "056_switch": Model(
         WALL_PLATE, grasps=(Grasp(0.3, 1.2, roll=90),), anchors=(), collision=WALL_PLATE, is_mounted=True,
-        sizes=_numbered(
+        sizes=dict(enumerate((
             (70, 96, 40), (80, 80, 30), (76, 120, 30), (80, 128, 30), (70, 90, 40), (90, 110, 30), (70, 70, 30),
             (80, 120, 34),
-        ),
+        ))),
         joint=Joint("revolute", Point(0.5, 0.2), (1, 0, 0), 0.3, ROCKER, ROCKER, carries_points=False),
     ),
     "060_kitchenpot": Model(

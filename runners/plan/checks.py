@@ -102,9 +102,7 @@ def _needs(sweep: Sweep) -> str:
         given = task.policy.gives(task.name)
         for group, stage in {item for job in jobs for item in job.stages.by_name().items()}:
             lacking = sorted(set(stage.needs()) - set(given))
-            if ANYTHING in given:
-                lacking = [name for name in lacking if name == "objects"]
-            if lacking:
+            if lacking and ANYTHING not in given:
                 what = NEEDS.get(lacking[0], f"the policy's {lacking[0]}")
                 raise UsageError(
                     f"{group} {stage.label()} needs {what}, which this policy cannot give on {task.name}; "

@@ -194,12 +194,12 @@ class Plan:
             return kind
         (rule, episodes), cache = rehearsal, resources.cache
         stages = Stages(rule.fingerprinted(self._places))
-        settings = identify(task, spec, stages).settings
-        made_by = [task.spec.setup, {name: part for name, part in settings.items() if name != "split"}, episodes]
+        job = identify(task, spec, stages)
+        made_by = [task.spec.setup, {name: part for name, part in job.settings.items() if name != "split"}, episodes]
 
         async def chunks() -> bytes:
             scenes = await resources.screener.scenes_among(REHEARSAL_SEEDS, episodes)
-            plan = JobPlan(replace(task, scenes=scenes), stages, identify(task, spec, stages), self._places.cache)
+            plan = JobPlan(replace(task, scenes=scenes), stages, job, self._places.cache)
             return _all_chunks(await play(plan, range(episodes), KEEP_CHUNKS, "Rehearsing the policy"))
 
         async def calibrate() -> list[Any]:
