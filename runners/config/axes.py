@@ -10,11 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from runners.config.sources import GROUPS, Sources, read_yaml
+from runners.config.sources import GROUPS, PARSER, Sources, read_yaml
 from runners.errors import UsageError, unknown
 
 PATHS = (
@@ -104,7 +103,7 @@ def _each_once(arguments: Sequence[str], experiment: str, sources: Sources) -> A
 
 def _axis(argument: str, sources: Sources) -> tuple[str, Axis]:
     try:
-        (override,) = OverridesParser.create().parse_overrides([_quoted(argument)])
+        (override,) = PARSER.parse_overrides([_quoted(argument)])
     except HydraException:
         raise UsageError(
             f"cannot read {argument!r}: write NAME=VALUE, and quote a value with unusual characters "

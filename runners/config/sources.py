@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from runners.errors import UsageError
@@ -21,6 +23,7 @@ from runners.paths import CONFIGS
 GROUPS = ("task", "rule", "sampler", "filter", "disturbance", "setup", "policy", "experiment", "until", "cluster")
 CLASS_GROUPS = ("rule", "sampler", "filter", "policy")
 TASK_MARK = "<task.name>"
+PARSER = OverridesParser.create()
 
 
 class Sources:
@@ -34,6 +37,7 @@ class Sources:
                 if files.setdefault(path.stem, path) != path:
                     raise UsageError(f"pace-bench has its own {group}={path.stem}, so {path} needs another name")
         self._read = cache(read_yaml)
+        self._with_choices = cache(self._compose_choices)
 
     def choices(self, group: str) -> list[str]:
         return sorted(self._files[group])
@@ -56,9 +60,11 @@ class Sources:
             GlobalHydra.instance().hydra = callers
 
     def compose(self, values: dict[str, str]) -> dict[str, Any]:
-        overrides = [f"{'' if key in GROUPS else '++'}{key}={value}" for key, value in values.items()]
-        overrides += [f"hydra.searchpath=['file://{folder}']" for folder in self._folders[1:]]
-        config = compose("config", overrides)
+        """Hydra is slow to compose, so it does that once for each choice of configs, and the options are set here."""
+        config = deepcopy(self._with_choices(*(f"{key}={value}" for key, value in values.items() if key in GROUPS)))
+        for key, value in values.items():
+            if key not in GROUPS:
+                OmegaConf.update(config, key, PARSER.parse_override(f"{key}={value}").value(), force_add=True)
         config.task = {"name": TASK_MARK}
         plain: Any = OmegaConf.to_container(config, resolve=True)
         for group in CLASS_GROUPS:
@@ -67,6 +73,10 @@ class Sources:
                 if values.get(group, "custom") != "custom":
                     plain[group]["_label_"] = values[group]
         return plain
+
+    def _compose_choices(self, *choices: str) -> DictConfig:
+        own_folders = [f"hydra.searchpath=['file://{folder}']" for folder in self._folders[1:]]
+        return compose("config", [*choices, *own_folders])
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
