@@ -1,6 +1,11 @@
 """Serve a π0.5 or LeRobot checkpoint over openpi's protocol, with seeded noise.
 
 Run it with the interpreter of an environment that has openpi or LeRobot.
+
+Stock clients work. A request may add a `seed`, which fixes its noise, or `seeds`, for a chunk from each. Of π0.5, it
+may ask for the `trace` of denoising, or give `guidance` for real-time chunking. A LeRobot server's greeting names its
+`cameras`, how many numbers it reads as `objects`, and its `history`; a request lists that many earlier steps under
+`previous`, oldest first. /healthz answers even during inference.
 """
 
 from __future__ import annotations
@@ -98,7 +103,7 @@ def explain(error: Exception, kind: str) -> tuple[str, bool]:
     """Return one line on why the server stops, and whether the checkpoint or an option is at fault."""
     if isinstance(error, ModuleNotFoundError):
         library = import_module(f"policies.{kind}.start").LIBRARY
-        advice = f"The server needs the interpreter of an environment with {library}; see docs/serving.md."
+        advice = f"The server needs the interpreter of an environment with {library}; see docs/paper.md."
         return f"{sys.executable} has no module {error.name!r}. {advice}", False
     from policies.base import PolicyError, ServerError
 

@@ -1,4 +1,4 @@
-"""The 95% interval on a success rate, which sweeps and reports both print. See docs/statistics.md."""
+"""The 95% interval on a success rate, which sweeps and reports both print. See docs/analysis.md."""
 
 from __future__ import annotations
 

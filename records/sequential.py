@@ -1,4 +1,4 @@
-"""An interval on a paired difference in success that holds however often it is looked at. See docs/statistics.md.
+"""An interval on a paired difference in success that holds however often it is looked at. See docs/analysis.md.
 
 It is a betting test (Waudby-Smith and Ramdas, arXiv 2010.09686), averaged over fixed stakes. A round is one scene
 of every task. Tasks differ, so a single bet need not be fair, but a whole round's product is, by the inequality of

@@ -1,4 +1,4 @@
-"""Measure stepping, episodes, rules, commands, scaling over workers and the driver. See docs/performance.md."""
+"""Measure stepping, episodes, rules, commands, scaling over workers and the driver. See docs/architecture.md."""
 
 from __future__ import annotations
 

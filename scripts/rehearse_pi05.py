@@ -29,7 +29,7 @@ def main() -> int:
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--batch-size", type=int, default=1, help="a sweep's default is 4 (default: 1)")
     arguments = parser.parse_args()
-    python = os.environ.get("OPENPI_PYTHON") or parser.error("set OPENPI_PYTHON; see docs/serving.md")
+    python = os.environ.get("OPENPI_PYTHON") or parser.error("set OPENPI_PYTHON; see docs/paper.md")
     checkpoints = arguments.folder / "checkpoints"
     for seed, task in enumerate(TASKS):
         if not (checkpoints / task / "assets").exists():

@@ -1,4 +1,4 @@
-"""Intervals and tests on plain arrays. docs/statistics.md gives the reasons and the measured coverage.
+"""Intervals and tests on plain arrays. docs/analysis.md gives the methods and the measured coverage.
 
 Tasks are fixed and weigh the same. Scenes are the sampled unit: a scene's repeats are not independent.
 """

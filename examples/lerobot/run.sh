@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Export demonstrations, train an ACT and a Diffusion Policy on them with LeRobot, and sweep both. See docs/lerobot.md.
+# Export demonstrations, train an ACT and a Diffusion Policy on them with LeRobot, and sweep both. See README.md.
 #
 #   LEROBOT_PYTHON=PYTHON examples/lerobot/run.sh DIR [OPTIONS OF THE EXPORT AND THE SWEEPS...]
 set -euo pipefail

@@ -13,6 +13,6 @@ def version_fault(version: str, python: str) -> str | None:
         return None
     return (
         f"{python} has LeRobot {version}, and the server needs {OLDEST[0]}.{OLDEST[1]} or later. Make a new "
-        "environment as in docs/lerobot.md, and name its Python in policy.python. It need not be the one that you "
+        "environment as in docs/policies.md, and name its Python in policy.python. It need not be the one that you "
         "trained in."
     )

@@ -1,4 +1,4 @@
-"""π0.5's needs. docs/serving.md says which were measured, and which follow from its weights."""
+"""π0.5's needs. Those of the host come from scripts/rehearse_pi05.py, and that of the GPU is openpi's figure."""
 
 from __future__ import annotations
 

@@ -228,7 +228,7 @@ def _try_out(group: str, factory: Any, options: dict[str, Any]) -> tuple[list[st
     found = factory if group == "policy" else factory(**options)  # a policy may need a worker's GPU
     for method in METHODS[group]:
         if not callable(getattr(found, method, None)):
-            raise ValueError(f"a {group} needs a method {method}(); see docs/extending.md")
+            raise ValueError(f"a {group} needs a method {method}(); see docs/rules.md")
     declared = gives(found) if group == "policy" else getattr(found, "needs", ())
     if isinstance(declared, str) or not all(isinstance(name, str) and name.isidentifier() for name in declared):
         raise ValueError(f'needs and gives are tuples of names, as in ("samples", "attention"), not {declared!r}')
@@ -240,7 +240,7 @@ def _try_out(group: str, factory: Any, options: dict[str, Any]) -> tuple[list[st
         try:
             inspect.signature(found.interrupt).bind(None)
         except TypeError:
-            raise ValueError("interrupt must take one argument, the context; see docs/extending.md") from None
+            raise ValueError("interrupt must take one argument, the context; see docs/rules.md") from None
     cameras = [*named_cameras(found, "cameras"), *named_cameras(found, "depth")]
     if strange := [name for name in cameras if not name.endswith("_camera")]:
         raise ValueError(f"there is no camera {strange[0]!r}; choose from {', '.join(CAMERAS)}")

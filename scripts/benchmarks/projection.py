@@ -1,4 +1,12 @@
-"""How long the paper's main table may take. docs/performance.md gives the sources of these assumptions."""
+"""How long the paper's main table may take. This is arithmetic, and assumes:
+
+- exact stepping and resets at the measured costs, though the official meshes may cost more;
+- 92 ms for a ray-traced frame, as the Faster-RoboTwin project reports, and 85 ms for an inference, from ChunkTrust's
+  episode logs;
+- no gain from batching or from overlapping work on a GPU, which errs long;
+- the paper's success rates and mean horizons, with a failure running to the step limit;
+- the authors' scene list, and checkpoints already on disk.
+"""
 
 from __future__ import annotations
 

@@ -193,7 +193,7 @@ def test_latency_and_disturbances_run_and_report_and_every_rule_meets_the_same_p
 
 
 def test_the_manuals_rule_that_asks_for_samples_runs_and_they_are_counted(trained):
-    code = (ROOT / "docs/extending.md").read_text().partition("# my_spread.py")[2].partition("```")[0]
+    code = (ROOT / "docs/rules.md").read_text().partition("# my_spread.py")[2].partition("```")[0]
     (trained.folder / "my_spread.py").write_text(code)
     trained.run(*TINY, "rule=custom", "rule._target_=my_spread.Spread", "episodes=1", "save_chunks=1", "workers=0")
     (folder,) = trained.folders().values()

@@ -32,7 +32,7 @@ _checked: dict[LeRobotKind, dict[str, Interface]] = {}
 
 class LeRobotKind(ServedKind):
     package = "lerobot"
-    manual = "docs/lerobot.md"
+    manual = "docs/policies.md"
     checkpoints_class = LeRobotCheckpoints
     camera_names: dict[str, Literal["head_camera", "left_camera", "right_camera"] | None] | None
     actions: Literal["joints", "ee"]

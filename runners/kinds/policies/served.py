@@ -36,7 +36,7 @@ _opened: dict[tuple[str, str, Path], Checkpoints] = {}  # so that a sweep stays 
 class ServedKind(PolicyKind):
     package: ClassVar[str]
     """Of the library that defines its behaviour."""
-    manual: ClassVar[str] = "docs/serving.md"
+    manual: ClassVar[str] = "docs/paper.md"
     checkpoints_class: ClassVar[type[Checkpoints]]
     checkpoints: PathOrName | None
     python: PathOrName | None
