@@ -2,6 +2,7 @@
 
 Fast stepping's strides were chosen on these, and on `place_empty_cup`, `place_can_basket`, `open_laptop` and
 `turn_switch`. The stride for handling was then shortened on other scenes of seven of the fresh replays' tasks.
+Its handling of light objects was chosen on `beat_block_hammer`, `place_bread_skillet` and `dump_bin_bigbin`.
 """
 
 TUNING_TASKS = (

@@ -31,6 +31,7 @@ TICKS_BETWEEN_LOOKS = 48  # at the contacts, and at whether the task is done
 GRIPPER_AT_REST = 0.02  # of its travel, in one action
 SMALL_MOVE = 0.002  # rad. An arm that moves less, as an idle one does, is given its target at once
 AT_REST = 0.002  # m/s and rad/s
+TOO_LIGHT, HEAVIER = 0.005, 10  # kg, and a factor
 
 
 class _Arm:
@@ -107,6 +108,7 @@ class FastStepper(Stepper):
         for link in self._links:  # in place of the forces with which upstream cancels it at every tick
             link.disable_gravity = True
         self._loose = list(self._system.rigid_dynamic_components)
+        _make_graspable(self._loose)
         self._jointed = [other for other in task.scene.get_all_articulations() if other is not self._body]
         self._movable = {*self._loose, *(link for other in self._jointed for link in other.get_links())}
 
@@ -152,3 +154,13 @@ class FastStepper(Stepper):
         if not all(body.is_sleeping for body in self._loose):
             return False
         return all(np.abs([*other.qvel, *other.root_linear_velocity]).max() < AT_REST for other in self._jointed)
+
+
+def _make_graspable(bodies: list[Any]) -> None:
+    """In longer steps, the fingers squeeze an object of one gram out of their grip.
+
+    All bodies are made heavier by one factor, so they fall, tip and collide with each other as before.
+    """
+    if any(body.mass < TOO_LIGHT for body in bodies):
+        for body in bodies:
+            body.mass, body.inertia = HEAVIER * body.mass, HEAVIER * body.inertia

@@ -37,7 +37,7 @@ UNTUNED_TASKS = (
 """Solid, hollow and jointed objects, in tasks that were not among those that the strides were first tuned on."""
 FRESH_UPSETS = ((0.0, 0.01), (0.015, 0.0), (0.0, 0.03), (0.06, 0.0), (0.0, 0.005), (0.03, 0.0))
 """Radians of drift and metres of push, taken in turn. A replay cannot react, so the small ones make close calls."""
-FRESH_SEED = 82_000  # move it on whenever these replays have led to a change
+FRESH_SEED = 84_000  # move it on whenever these replays have led to a change
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from scripts.benchmarks.replays import Replay, disturbed, make_replays, run_replay
+from scripts.benchmarks.replays import Replay, disturbed, make_replays, run_replay, solved_scenes
 from scripts.tuning import TUNING_TASKS
 from tests.envs.support import reset, solve
 
@@ -66,6 +66,12 @@ def test_fast_stepping_has_exact_steppings_outcomes_and_repeats_itself(starter):
     assert [outcome.success for outcome in fast] == [outcome.success for outcome in exact]
     assert {outcome.success for outcome in exact} == {True, False}
     assert run_replay(starter, "fast", clear[0]).states == fast[0].states
+
+
+@pytest.mark.parametrize("task", ["place_bread_skillet", "dump_bin_bigbin"])
+def test_fast_stepping_keeps_hold_in_scenes_with_objects_of_a_gram_or_less(starter, task):
+    for scene in islice(solved_scenes(starter, task, 50_000), 2):
+        assert run_replay(starter, "fast", Replay(task, scene.seed, scene.states[1:])).success
 
 
 def test_fast_stepping_welds_the_real_robots_idle_joints_and_still_places_the_shoe(real):
