@@ -121,6 +121,7 @@ class FastStepper(Stepper):
         looks = math.ceil(ticks / TICKS_BETWEEN_LOOKS)
         for look in range(looks):
             stride = self._stride()
+            self._suspend_gravity(stride in (IN_THE_OPEN, ON_THE_TABLE))
             steps = math.ceil(ticks / looks / stride.ticks)
             self._body.solver_position_iterations = stride.iterations
             system.timestep = ticks * TICK / (looks * steps)
@@ -148,6 +149,11 @@ class FastStepper(Stepper):
         if not self._is_at_rest():
             return SETTLING
         return ON_THE_TABLE if near else IN_THE_OPEN
+
+    def _suspend_gravity(self, is_suspended: bool) -> None:
+        """An arm that comes near wakes an object. Under its weight, one long step could sink it into the table."""
+        for body in self._loose:
+            body.disable_gravity = is_suspended
 
     def _is_at_rest(self) -> bool:
         """SAPIEN does not say whether an articulation sleeps."""

@@ -74,6 +74,23 @@ def test_fast_stepping_keeps_hold_in_scenes_with_objects_of_a_gram_or_less(start
         assert run_replay(starter, "fast", Replay(task, scene.seed, scene.states[1:])).success
 
 
+def test_a_thin_pad_that_is_woken_during_a_long_stride_stays_where_it_lies(starter):
+    env = reset(replace(starter, stepping="fast"), "place_fan")
+    stepper, system, lying = env._stepper, env.task.scene.physx_system, env.task.pad.get_pose().p
+    stride = stepper._stride
+
+    def woken_just_after_the_look():
+        chosen = stride()
+        stepper._stride = stride
+        for body in system.rigid_dynamic_components:
+            body.wake_up()
+        return chosen
+
+    stepper._stride = woken_just_after_the_look
+    env.step(env.observe().state)
+    np.testing.assert_allclose(env.task.pad.get_pose().p, lying, atol=0.001)
+
+
 def test_fast_stepping_welds_the_real_robots_idle_joints_and_still_places_the_shoe(real):
     demonstration = solve(real, "place_shoe")
     joints = [
