@@ -1,6 +1,6 @@
 """Make again all that the package ships for the starter: python -m scripts.ship_starter [TASK ...]
 
-That is each task's weights, its default thresholds, and its first test and validation scenes. A task takes about seven
+That is each task's weights, its default thresholds, and its first test and validation scenes. A task takes about four
 minutes of one core. The work is kept in --cache-dir, so the same command carries on. Git keeps every copy of the
 weights, so commit them only when they are final.
 """

@@ -77,12 +77,12 @@ def test_a_model_that_goes_missing_under_a_worker_is_put_back_before_the_next_sc
 
 def test_a_damaged_cache_mends_itself_and_gives_the_same_records(trained):
     place = Place(trained.folder, shutil.copytree(trained.cache, trained.folder / "cache"))
-    patterns = "scenes/click_bell*", "demonstrations/click_bell*", "policies/click_bell*", "**/050_bell/collision/*.glb"
+    patterns = "demonstrations/click_bell*", "policies/click_bell*", "**/050_bell/collision/*.glb"
     for pattern in patterns:
         paths = list(place.cache.glob(pattern))
         assert paths
         for path in paths:
             path.write_bytes(path.read_bytes()[:100])
-    assert place.run(*TINY, "episodes=6", "workers=0").count("is damaged") == 3
+    assert place.run(*TINY, "episodes=6", "workers=0").count("is damaged") == 2
     assert place.records() == place.records("reference")
     assert place.folders()["click_bell", "pace"].name == place.folders("reference")["click_bell", "pace"].name

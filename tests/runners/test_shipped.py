@@ -8,6 +8,7 @@ import pytest
 import analysis
 import records
 from envs.scenes import DEMONSTRATION_SEEDS, REHEARSAL_SEEDS, evaluation_seeds
+from envs.starter.tasks import TASKS
 from runners.config.parsing import parse
 from runners.errors import UsageError
 from runners.plan import cache
@@ -15,8 +16,6 @@ from runners.plan.planner import Plan
 from runners.progress import Progress
 from scripts.ship_starter import SWEEPS
 from tests.runners.conftest import TINY
-
-TASKS = sorted(path.name.partition("-")[0] for path in cache.SHIPPED.glob("policies/*.npz"))
 
 
 def planned(line, folder):
@@ -30,11 +29,17 @@ def planned(line, folder):
 def test_shipped_tasks_need_no_training_screening_or_calibration(place, line):
     plan = planned(f"{line} task={','.join(TASKS)}", place.cache)
     assert (plan.not_cached, plan.failures) == ([], []), "run python -m scripts.ship_starter"
-    assert "place_shoe" in {job.job.task for job in plan.jobs.values()}
+    assert {job.job.task for job in plan.jobs.values()} == set(TASKS)
 
 
 def test_what_is_shipped_is_small():
-    assert sum(path.stat().st_size for path in cache.SHIPPED.rglob("*.*")) < len(TASKS) * 400_000
+    assert sum(path.stat().st_size for path in cache.SHIPPED.rglob("*.*")) < 20e6
+
+
+def test_the_expert_solves_a_quarter_of_the_seeds_of_every_task():
+    for task in TASKS:
+        tried = [seed for path in cache.SHIPPED.glob(f"scenes/{task}-*") for seed in cache.read_list(path)]
+        assert sum(not seed["skipped"] for seed in tried) >= max(130, len(tried) / 4), task
 
 
 @pytest.mark.parametrize("change", ["policy.seed=1", "rule.percentile=10", "episodes=101"])

@@ -19,7 +19,7 @@ WAVER = ("task=click_bell", "policy=custom", "policy._target_=tests.runners.plug
 def test_a_first_run_shows_its_stages_and_result_and_none_of_upstreams_noise(trained):
     shared = trained.cache.parent
     *stages, setup, header, row, where = (shared / "output.txt").read_text().splitlines()
-    expected = {"Screening scenes", "Recording demonstrations", "Training policies", "Running episodes"}
+    expected = {"Recording demonstrations", "Training policies", "Running episodes"}
     assert {line.partition(":")[0].partition(",")[0] for line in stages} == expected
     assert (setup.split()[:2], row.split()[:3]) == (["Setup:", "starter"], ["click_bell", "pace", "6"])
     assert "95% interval" in header
