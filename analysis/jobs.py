@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -21,7 +22,8 @@ from analysis.render.table import Table
 from analysis.wording import counted, printable
 from records.format import JOB_FILE
 
-ONLY_IF_VARYING = ("setup", "disturbance", "latency", "differs")
+ONLY_IF_VARYING = ("setup", "scenes", "disturbance", "latency", "differs")
+DEFAULTS = ("none", "test")
 UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 
 
@@ -52,7 +54,7 @@ def _listing(groups: Sequence[Group]) -> str:
     data = pd.DataFrame([_row(group, run) for group in groups for run in group.runs]).drop_duplicates("folder")
     constant = tuple(name for name in ONLY_IF_VARYING if data[name].nunique(dropna=False) == 1)
     first = data.iloc[0]
-    shared = [f"{name} {first[name]}" for name in constant if pd.notna(first[name]) and first[name] != "none"]
+    shared = [f"{name} {first[name]}" for name in constant if pd.notna(first[name]) and first[name] not in DEFAULTS]
     title = ", ".join([counted(len(data), "job"), *shared])
     return to_terminal(Table("jobs", title, "", data, hidden=constant))
 
@@ -62,6 +64,7 @@ def _row(group: Group, run: Run) -> dict[str, str | None]:
     states = {"unfinished": not run.finished, "superseded": run.superseded or run.older}
     return {
         "setup": run.setup,
+        "scenes": "validation" if run.is_validation else "test",
         "task": run.task,
         "rule": run.label,
         "disturbance": conditions.disturbance,
@@ -80,4 +83,5 @@ def _age(seconds: float) -> str:
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a terminal may lack a name's letters
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly under `| head`
     sys.exit(main())

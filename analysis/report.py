@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import gc
+import signal
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -95,6 +96,7 @@ def _parser() -> argparse.ArgumentParser:
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a terminal may lack † or a name's letters
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly under `| head`
     gc.freeze()  # or every full collection would walk all that pandas and Matplotlib have imported
     gc.set_threshold(50_000)  # and a figure makes that many objects, none of which is garbage until it is saved
     sys.exit(main())

@@ -77,6 +77,7 @@ def _tables(groups: Sequence[Group]) -> Iterator[Table]:
         f"{counted(len(tasks), 'task')}. The 95% intervals cover the spread between seeds as well as between scenes."
     )
     data, title = pd.DataFrame(rows + means), "Success by task, over training seeds"
+    among = f"of {listed(rules)}, " if len(rules) > 1 else ""
     yield Table(
         "seeds",
         title,
@@ -84,7 +85,7 @@ def _tables(groups: Sequence[Group]) -> Iterator[Table]:
         data,
         wide=True,
         contests=list(data["task"]),
-        findings=standing(pd.DataFrame(means), f"of {listed(rules)}, {over(tasks)} and {len(groups)} seeds"),
+        findings=standing(pd.DataFrame(means), f"{among}{over(tasks)} and {len(groups)} seeds"),
         drawings=[Drawing("seeds", title, partial(plots.success_by_task, data, reference))],
     )
     others = [rule for rule in rules if rule != reference and reference in rules]

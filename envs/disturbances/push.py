@@ -16,7 +16,7 @@ from envs.robotwin.objects import bodies, loose_bodies, task_objects
 HEADINGS = 16
 GAP = 0.005  # m that a pushed object keeps from everything else
 GRIP_GAP = 0.02  # m from the point between the fingers, within which an object counts as in the gripper
-FLAT = 0.003  # m above the table: a mat or a marking, which is no obstacle
+FLAT = 0.003  # m above the table: a mat or a marking, which is no obstacle and is never pushed
 RESTING = 0.02  # m from the table's top, within which an object's underside lies on it
 REACH = (0.25, 0.55)  # m from an arm's shoulder, within which it can grasp from above
 
@@ -77,6 +77,8 @@ def _safe_shifts(task: Any, thing: Any, contents: list[Any], shifts: np.ndarray)
     own, robot = [body for moved in (thing, *contents) for body in bodies(moved)], task.robot
     outline, table = outlines.of_bodies(own), outlines.of_bodies(bodies(getattr(task.table, "actor", task.table)))
     if outline is None or table is None or (loose_bodies(thing) and abs(outline[0, Z] - table[1, Z]) > RESTING):
+        return
+    if outline[1, Z] <= table[1, Z] + FLAT:  # it marks a goal, which `place_fan` notes when the scene is built
         return
     grips = (outlines.of_points(pose[:3]) for pose in (robot.get_left_tcp_pose(), robot.get_right_tcp_pose()))
     if any(outlines.within(outline, grip, GRIP_GAP) for grip in grips):

@@ -12,6 +12,7 @@ from envs.settings import SimulatorError
 from runners.cli import summary
 from runners.cli.console import Console
 from runners.cli.interrupts import run_interruptibly
+from runners.config.labels import row_labels
 from runners.config.parsing import parse
 from runners.config.specs import Sweep
 from runners.episode import worker
@@ -93,9 +94,8 @@ def _replay(stored: Stored, sweep: Sweep) -> Replay:
         print(f"This is no longer the same job. What has changed since: {', '.join(changed)}.")
     found = records.differences(stored.episode, episode)
     why = f" ({episode.failure})" if episode.termination == "step_limit" else ""
-    print(
-        f"Episode {episode.episode} of {job.task}, {now.rule}: {episode.termination} after {episode.steps} steps{why}."
-    )
+    label = row_labels(sweep.jobs)[sweep.jobs[-1]]  # any job that it follows comes first
+    print(f"Episode {episode.episode} of {job.task}, {label}: {episode.termination} after {episode.steps} steps{why}.")
     if failed := episode.failed_plans:
         print(
             f"Failed plans: {failed}. The arm then stood still, though the timeline draws the poses that it was sent."

@@ -29,6 +29,15 @@ def test_jobs_are_listed_with_what_varies_their_progress_age_and_folder(tmp_path
     ]
 
 
+def test_validation_jobs_are_told_from_the_tests(tmp_path, capsys):
+    write_job(tmp_path, "click_bell", "pace", [1], split="validation")
+    assert main([str(tmp_path)]) == 0
+    assert capsys.readouterr().out.startswith("1 job, setup starter, scenes validation\n")
+    write_job(tmp_path, "click_bell", "pace", [1])
+    assert main([str(tmp_path)]) == 0
+    assert {line.split()[0] for line in capsys.readouterr().out.splitlines()[1:]} == {"scenes", "test", "validation"}
+
+
 def test_damaged_jobs_are_named_and_the_rest_are_listed(tmp_path, capsys):
     whole, torn, garbled = (write_job(tmp_path, "click_bell", f"fixed_h{h}", [1] * 3) for h in (5, 25, 50))
     write_job(tmp_path, "click_bell", "pace", [1], policy={"name": "mine"})

@@ -66,6 +66,12 @@ def test_a_lying_bottle_stays_where_it_was_pushed(starter):
     assert np.linalg.norm(env.task.bottle.get_pose().p - position) < 0.001
 
 
+def test_the_fans_pad_is_never_pushed_since_its_goal_would_stay_behind(starter):
+    for seed in range(6):
+        events, _ = pushed(reset(replace(starter, stepping="fast"), "place_fan"), seed)
+        assert [event["pushed"] for event in events] == ["fan"]
+
+
 def test_a_bin_is_pushed_with_its_rubbish(starter):
     env = reset(replace(starter, stepping="fast"), "dump_bin_bigbin")
     before = [ball.get_pose().p for ball in env.task.sphere_lst]
