@@ -16,7 +16,7 @@ from envs.robotwin.objects import bodies, loose_bodies, task_objects
 HEADINGS = 16
 GAP = 0.005  # m that a pushed object keeps from everything else
 GRIP_GAP = 0.02  # m from the point between the fingers, within which an object counts as in the gripper
-FLAT = 0.003  # m above the table: a mat or a marking, which is no obstacle and is never pushed
+FLAT = 0.003  # m above the table: a mat or a marking, which is never pushed, and is no obstacle if it is fixed
 RESTING = 0.02  # m from the table's top, within which an object's underside lies on it
 REACH = (0.25, 0.55)  # m from an arm's shoulder, within which it can grasp from above
 
@@ -83,10 +83,7 @@ def _safe_shifts(task: Any, thing: Any, contents: list[Any], shifts: np.ndarray)
     grips = (outlines.of_points(pose[:3]) for pose in (robot.get_left_tcp_pose(), robot.get_right_tcp_pose()))
     if any(outlines.within(outline, grip, GRIP_GAP) for grip in grips):
         return
-    others = (
-        outlines.of_bodies([body]) for entity in task.scene.entities for body in bodies(entity) if body not in own
-    )
-    obstacles = [other for other in others if other is not None and other[1, Z] > table[1, Z] + FLAT]
+    obstacles = list(_obstacles(task, own, table))
     shoulders = np.array(
         [joints[0].child_link.pose.p[:2] for joints in (robot.left_arm_joints, robot.right_arm_joints)]
     )
@@ -95,6 +92,14 @@ def _safe_shifts(task: Any, thing: Any, contents: list[Any], shifts: np.ndarray)
         is_clear = not any(outlines.within(path, obstacle, GAP) for obstacle in obstacles)
         if is_clear and _on_table(after, table) and _in_reach(outline, after, shoulders):
             yield shift
+
+
+def _obstacles(task: Any, own: list[Any], table: Outline) -> Iterator[Outline]:
+    for entity in task.scene.entities:
+        for body in bodies(entity):
+            outline = None if body in own else outlines.of_bodies([body])
+            if outline is not None and (outline[1, Z] > table[1, Z] + FLAT or loose_bodies(entity)):
+                yield outline
 
 
 def _on_table(outline: Outline, table: Outline) -> bool:

@@ -21,6 +21,7 @@ from runners.episode import worker
 from runners.episode.asking import seed_stream
 from runners.episode.play import Result
 from runners.kinds.policies import pi05
+from runners.plan import cache
 from runners.schedule import driver
 from scripts.benchmarks.sweeps import unscreened_scenes
 from tests.policies.support import observe
@@ -86,6 +87,7 @@ def main():
 
     driver.Driver = partial(driver.Driver, play=partial(fake_sweep.play, Path.cwd()))
     worker.check_card, worker.try_seed = fake_sweep.check_card, fake_sweep.try_seed
+    cache.SHIPPED = Path("nothing shipped")  # or no scene would need screening
     pi05.Pi05Kind = fake_sweep.BrokenDownload
     if "TEST_GPUS" in os.environ:
         from runners.cluster import machine
