@@ -48,7 +48,7 @@ class Push(Disturbance):
         objects = pushable(task)
         angles = 2 * np.pi * (self._generator.random() + self._generator.permutation(HEADINGS) / HEADINGS)
         shifts = self.distance * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(HEADINGS)])
-        for name in self._generator.permutation(list(objects)).tolist():
+        for name in self._generator.permutation(sorted(objects)).tolist():
             thing = objects[name]
             contents = list(_contents(task, thing))
             for shift in _safe_shifts(task, thing, contents, shifts):

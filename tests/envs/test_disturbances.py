@@ -72,6 +72,12 @@ def test_the_fans_pad_is_never_pushed_since_its_goal_would_stay_behind(starter):
         assert [event["pushed"] for event in events] == ["fan"]
 
 
+def test_which_object_is_pushed_does_not_depend_on_an_earlier_look(starter):
+    unseen, seen = (reset(replace(starter, stepping="fast"), "scan_object") for _ in range(2))
+    seen.observe()
+    assert pushed(unseen, 0)[0] == pushed(seen, 0)[0] != []
+
+
 def test_a_bin_is_pushed_with_its_rubbish(starter):
     env = reset(replace(starter, stepping="fast"), "dump_bin_bigbin")
     before = [ball.get_pose().p for ball in env.task.sphere_lst]
