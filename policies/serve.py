@@ -103,7 +103,7 @@ def explain(error: Exception, kind: str) -> tuple[str, bool]:
     """Return one line on why the server stops, and whether the checkpoint or an option is at fault."""
     if isinstance(error, ModuleNotFoundError):
         library = import_module(f"policies.{kind}.start").LIBRARY
-        advice = f"The server needs the interpreter of an environment with {library}; see docs/paper.md."
+        advice = f"The server needs the interpreter of an environment with {library}; see docs/policies.md."
         return f"{sys.executable} has no module {error.name!r}. {advice}", False
     from policies.base import PolicyError, ServerError
 
