@@ -14,6 +14,7 @@ from records.migrations import calls_before_format_3
 
 FORMAT = 3
 JOB_FILE, EPISODES_FILE = "job.json", "episodes.jsonl"
+COMPRESSED_FILE = f"{EPISODES_FILE}.gz"
 LEFT_OUT_IF_EMPTY = ("clipped", "events", "failed_plans", "interrupts", "failure", "handling")
 NOT_OUTCOMES = ("seconds", "failure", "handling", "interrupts")
 """Fields that two runs of one episode need not share. An interrupt already shows in the horizons."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import gzip
 import json
 import os
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from records.format import EPISODES_FILE, FORMAT, JOB_FILE, Episode, Job, RecordError
+from records.format import COMPRESSED_FILE, EPISODES_FILE, FORMAT, JOB_FILE, Episode, Job, RecordError
 from records.migrations import upgrade
 
 
@@ -23,6 +25,12 @@ def find_jobs(root: Path) -> list[Path]:
             found.append(Path(folder))
         children[:] = sorted(child for child in children if is_new and not child.startswith("."))
     return sorted(found)
+
+
+def episodes_path(folder: Path) -> Path:
+    """Return the file that holds a job's episodes: the plain one, unless `gzip` has replaced it."""
+    plain, compressed = folder / EPISODES_FILE, folder / COMPRESSED_FILE
+    return compressed if compressed.exists() and not plain.exists() else plain
 
 
 def chunks_path(folder: Path, episode: int) -> Path:
@@ -48,7 +56,7 @@ def read_job(folder: Path) -> Job:
 
 def read_episodes(folder: Path) -> Iterator[Episode]:
     """Yield a job's episodes in the order stored, passing over a last line that is still being written."""
-    return (episode for episode, _ in scan_episodes(folder / EPISODES_FILE))
+    return (episode for episode, _ in scan_episodes(episodes_path(folder)))
 
 
 def scan_episodes(path: Path) -> Iterator[tuple[Episode, int]]:
@@ -57,23 +65,30 @@ def scan_episodes(path: Path) -> Iterator[tuple[Episode, int]]:
         return
     seen: set[int] = set()
     end = 0
-    with path.open("rb") as file:
-        for number, line in enumerate(file, start=1):
-            end += len(line)
-            if line.isspace():
-                continue
-            try:
-                episode = Episode(**_known(json.loads(line), Episode))
-            except (ValueError, TypeError) as error:
-                if not line.endswith(b"\n"):
-                    return
-                raise RecordError(f"{path} is damaged at line {number}, and was left untouched: {error}") from None
-            if episode.episode in seen:
-                raise RecordError(f"{path} has a duplicate of episode {episode.episode} at line {number}")
-            seen.add(episode.episode)
-            yield episode, end
+    for number, line in enumerate(_lines(path), start=1):
+        end += len(line)
+        if line.isspace():
+            continue
+        try:
+            episode = Episode(**_known(json.loads(line), Episode))
+        except (ValueError, TypeError) as error:
             if not line.endswith(b"\n"):
-                return  # what a writer adds from here on is the rest of this line
+                return
+            raise RecordError(f"{path} is damaged at line {number}, and was left untouched: {error}") from None
+        if episode.episode in seen:
+            raise RecordError(f"{path} has a duplicate of episode {episode.episode} at line {number}")
+        seen.add(episode.episode)
+        yield episode, end
+        if not line.endswith(b"\n"):
+            return  # what a writer adds from here on is the rest of this line
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    try:
+        with gzip.open(path) if path.name == COMPRESSED_FILE else path.open("rb") as file:
+            yield from file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise RecordError(f"{path} is damaged: {error}") from None
 
 
 def _known(stored: Any, record: type[Job | Episode]) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from pace_storage import write_atomically
-from records.format import EPISODES_FILE, JOB_FILE, Episode, Job, RecordError
-from records.reader import read_job, scan_episodes
+from records.format import COMPRESSED_FILE, EPISODES_FILE, JOB_FILE, Episode, Job, RecordError
+from records.reader import episodes_path, read_job, scan_episodes
 
 
 class JobBusyError(RecordError):
@@ -25,6 +25,11 @@ class JobWriter:
         self.scene_seeds: dict[int, int] = {}
         """Of the stored episodes, by index."""
         self._job: Job | None = None
+        if episodes_path(folder).name == COMPRESSED_FILE:
+            raise RecordError(
+                f"{folder / COMPRESSED_FILE} is compressed, so a sweep cannot write to it. "
+                "Run gunzip on it, or choose another results_dir and name this one with reuse="
+            )
         self.folder.mkdir(parents=True, exist_ok=True)
         self._file = (self.folder / EPISODES_FILE).open("a+b", buffering=0)
         try:

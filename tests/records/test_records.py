@@ -1,6 +1,7 @@
 import json
 import resource
 import signal
+import subprocess
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -131,3 +132,26 @@ def test_a_job_says_that_its_results_decided_its_length_for_as_long_as_they_may_
     assert sweep(10, 10) == (10, True)
     assert sweep(20, 20) == (20, False)
     assert sweep(5, 5, until=True) == (20, False)
+
+
+def compress(path):
+    subprocess.run(["gzip", path], check=True)
+    return path.with_name("episodes.jsonl.gz")
+
+
+def test_a_compressed_job_is_read_and_never_written(tmp_path):
+    episodes = [episode(0), episode(1, success=False)]
+    compress(write(tmp_path, episodes))
+    with pytest.raises(RecordError, match="gunzip"):
+        JobWriter(tmp_path, JOB)
+    assert list(read_episodes(tmp_path)) == episodes
+
+
+@given(st.floats(0, 0.99))
+def test_a_compressed_job_that_was_cut_off_is_damaged_and_not_shorter(share):
+    with tempfile.TemporaryDirectory() as name:
+        path = compress(write(Path(name), [episode(index) for index in range(5)]))
+        whole = path.read_bytes()
+        path.write_bytes(whole[: 1 + int(share * len(whole))])
+        with pytest.raises(RecordError, match="damaged"):
+            list(read_episodes(path.parent))
