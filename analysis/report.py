@@ -78,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, default=Path("report"), metavar="DIR", help="where to write (default: report)")
     add("--trials", type=Path, metavar="FILE", help="a CSV or xlsx sheet of real-robot trials")
     add("--published", action="store_true", help="tabulate the published figures, in a section of their own")
-    add("--reference", metavar="RULE", help="the rule to compare the others with (default: pace)")
+    add("--reference", metavar="RULE", help="the rule to compare the others with (default: your own, or pace)")
     add("--rules", nargs="+", default=[], metavar="RULE[=NAME]", help="the rules to show, in order, and their names")
     add(
         "--assume-episodes",

@@ -61,12 +61,12 @@ class Group:
 
     @cached_property
     def reference(self) -> str:
-        """The rule asked for, if the group has it; else PACE, a user's own rule or the most widely run."""
+        """The rule asked for, if the group has it; else a user's own rule, PACE or the most widely run."""
 
         def preference(rule: str) -> tuple[object, ...]:
             run = self.example(rule)
-            named = run.rule == self.asked_reference, run.original_name == "pace"
-            return *named, not run.older, kinds.is_custom(run), len(self.by_rule[rule]), not run.follows
+            named = run.rule == self.asked_reference, kinds.is_custom(run), run.original_name == "pace"
+            return *named, not run.older, len(self.by_rule[rule]), not run.follows
 
         return max(reversed(self.by_rule), key=preference)
 

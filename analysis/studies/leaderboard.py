@@ -133,13 +133,14 @@ def _rules_on(group: Group, tasks: tuple[str, ...], baseline: str) -> list[str]:
 
 
 def _baseline(group: Group) -> str:
-    """Return the best fixed horizon, the longer in a tie; or else the reference.
+    """Return the best fixed horizon, the longer in a tie; or else the rule asked for, PACE or the reference.
 
     One that has done no more than half as much as the broadest is a side study, or has only just begun.
     """
     fixed = group.rules_where(kinds.plain_horizon)
     if not fixed:
-        return group.reference
+        pace = group.rules_where(lambda run: run.original_name == "pace" and not run.older)
+        return pace[0] if pace and not group.asked_reference else group.reference
     done = {rule: sum(len(run.episodes) / run.requested for run in group.by_rule[rule].values()) for rule in fixed}
     broadest = max(fixed, key=done.__getitem__)
 

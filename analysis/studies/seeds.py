@@ -62,7 +62,7 @@ def _families(groups: Sequence[Group]) -> list[list[Group]]:
 
 
 def _tables(groups: Sequence[Group]) -> Iterator[Table]:
-    reference = groups[0].reference
+    reference = groups[-1].reference
     ran = {rule: [set(group.by_rule.get(rule, ())) for group in groups] for rule in groups[0].main_rules}
     everywhere = {rule: set.intersection(*each) for rule, each in ran.items()}
     tasks = shared_tasks(everywhere)
