@@ -80,7 +80,7 @@ class Group:
         others = [rule for rule in current if len(self.by_rule[rule]) == self.breadth]
         own = [rule for rule in others if kinds.is_custom(self.example(rule))]
         if len(paper) == len(kinds.PAPER_RULES) and len({*paper, *others}) > MAX_MAIN_RULES:
-            others = []
+            others = [rule for rule in others if kinds.plain_horizon(self.example(rule))]
         shown = list(dict.fromkeys([self.reference, *paper, *own, *others]))[:MAX_MAIN_RULES]
         return [rule for rule in self.by_rule if rule in shown]
 

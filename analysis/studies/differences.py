@@ -81,7 +81,7 @@ def _opponents(group: Group) -> dict[str, dict[str, Run]]:
             for task, runs in choices.items()
             if len(runs) > 1 and all(run.label != group.reference for run in runs)
         }
-        if best:
+        if best and best != opponents.get(BEST_FIXED):
             opponents[label] = best
     return opponents
 

@@ -107,7 +107,8 @@ def _blocks(group: Group, has_conditions: bool) -> list[_Block]:
     for tasks in dict.fromkeys(map(tuple, group.by_rule.values())):
         rules = _rules_on(group, tasks, baseline)
         lines = [[group.by_rule[rule][task] for task in tasks] for rule in rules]
-        differences, rows = [pairing.difference(pairs[rule]) for rule in rules], []
+        differences = [pairing.difference([pair for pair in pairs[rule] if pair[0].task in tasks]) for rule in rules]
+        rows = []
         if set(tasks) > set(group.by_rule[baseline]):  # the baseline's own block has them, beside rates that they fit
             differences = [None] * len(rules)
         for runs, found, rate in zip(lines, differences, summary.beside_differences(lines, differences), strict=True):
@@ -127,9 +128,14 @@ def _blocks(group: Group, has_conditions: bool) -> list[_Block]:
 def _rules_on(group: Group, tasks: tuple[str, ...], baseline: str) -> list[str]:
     """Return those that ran on just these tasks, and those that ran on more and must be seen beside them."""
     covering = [rule for rule, runs in group.by_rule.items() if covers(runs, tasks)]
-    if tasks == tuple(group.by_rule[baseline]):
+    exact = [rule for rule in covering if tuple(group.by_rule[rule]) == tasks]
+    if baseline in exact or any(_is_own(group, rule) for rule in exact):
         return covering
-    return [rule for rule in covering if rule == baseline or tuple(group.by_rule[rule]) == tasks]
+    return [rule for rule in covering if rule == baseline or rule in exact]
+
+
+def _is_own(group: Group, rule: str) -> bool:
+    return rule == group.asked_reference or kinds.is_custom(group.example(rule))
 
 
 def _baseline(group: Group) -> str:
@@ -163,7 +169,7 @@ def _leading(blocks: list[_Block]) -> _Block:
 
 def _part(block: _Block, unfolded: bool) -> Table:
     rules = list(block.rows["rule"])
-    is_own = any(rule == block.group.asked_reference or kinds.is_custom(block.group.example(rule)) for rule in rules)
+    is_own = any(_is_own(block.group, rule) for rule in rules)
     title = joined(block.title, block.baseline if block.rows["difference"].notna().any() else "", by=", against ")
     hidden, contests = [*ONLY_IN_CSV, "condition", "tasks", "against"], [block] * len(rules)
     return Table("", title, listed(rules), block.rows, contests=contests, hidden=hidden, prominent=unfolded or is_own)
@@ -172,7 +178,7 @@ def _part(block: _Block, unfolded: bool) -> Table:
 def _finding(blocks: list[_Block]) -> str:
     """Say who leads, and how far from the baseline its first challenger and the user's rule or PACE are."""
     block, group = _leading(blocks), blocks[0].group
-    compared = pd.concat([other.rows for other in blocks]).dropna(subset="difference")
+    compared = pd.concat([other.rows for other in blocks]).dropna(subset="difference").drop_duplicates("rule")
     challengers = compared.loc[compared["difference_low"] > 0, "rule"][:1]
     own = [rule for rule in compared["rule"] if kinds.is_custom(group.example(rule)) and not group.asked_reference]
     named = {block.rows["rule"].iloc[0], *challengers, own[0] if own else group.reference}

@@ -16,12 +16,15 @@ from analysis.studies._means import HORIZONS, job_rows
 
 PLACE = 5
 MAX_UNSWEPT_TASKS = 6  # for which two or three horizons count as a sweep
+COARSEST = 4  # a task is left out if another has over this many times its horizons
 
 
 def of_group(group: Group, evidence: Evidence) -> Iterator[Table]:
     swept, fixed = group.swept_runs, group.fixed_runs(group.by_rule)
     if not swept and len(fixed) <= MAX_UNSWEPT_TASKS:
         swept = {task: runs for task, runs in fixed.items() if len(runs) > 1}
+    finest = max(map(len, swept.values()), default=0)
+    swept = {task: runs for task, runs in swept.items() if COARSEST * len(runs) >= finest}
     horizons: dict[Run, int | None] = {}
     for task, runs in swept.items():
         horizons |= {run: kinds.plain_horizon(run) for run in runs}

@@ -96,6 +96,17 @@ def test_the_winner_is_found_on_the_tasks_of_the_best_horizon(tmp_path, capsys, 
     assert board.query("rule == 'pace'")["tasks"].max() == 4
 
 
+def test_a_new_rule_on_one_task_meets_every_baseline_there(runs):
+    write_job(runs, TASKS[0], "Mine", solved(20), rule=custom(), **disturbance("push"))
+    found = tables(load(runs))
+    board = found["leaderboard"]
+    own = board[(board["group"] == "starter-1-push") & (board["tasks"] == 1)].set_index("rule")
+    assert own["difference"].dropna().round(6).to_dict() == {"Mine": 20, "fixed_h25": 15, "pace": -20}
+    paired = found["starter-1-push/differences"]
+    assert set(paired["rule"]) == {"Mine"}
+    assert {"fixed_h10", "fixed_h25", "pace"} <= set(paired["against"])
+
+
 def test_a_horizon_that_has_only_just_begun_is_not_the_baseline(tmp_path):
     write_job(tmp_path, TASKS[0], "fixed_h10", solved(16))
     write_job(tmp_path, TASKS[0], "fixed_h25", [1], asked=20)
