@@ -1,0 +1,3 @@
+task: place_shoe
+runs:
+  - rule=pace episodes=900
