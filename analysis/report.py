@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     summaries = [_summary(section) for section in sections if not section.folded]
     where = f"Wrote {args.out / PAGE}, with the tables beside it."
-    print(joined(*summaries, "\n".join(map(printable, notes)), where, by="\n\n"))
+    print(joined(*summaries, "\n".join(map(printable, dict.fromkeys(notes))), where, by="\n\n"))
     return 0
 
 
@@ -90,7 +90,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--resolve", nargs="+", type=float, default=RESOLVE, metavar="POINTS", help="differences to plan for")
     figures = parser.add_mutually_exclusive_group().add_argument
     figures("--no-figures", action="store_true", help="write only the tables and the page")
-    figures("--all-figures", action="store_true", help="draw every figure for a large report's narrow groups too")
+    figures("--all-figures", action="store_true", help="draw the figures that a large report leaves out")
     return parser
 
 

@@ -44,9 +44,10 @@ class Evidence:
     all_figures: bool
 
     def draws_everything(self, group: Group) -> bool:
-        """Figures take most of a large report's time, so its narrow groups get none of cost, smoothness or horizons."""
+        """Figures take most of a large report's time, so its side studies get none of cost, smoothness or horizons."""
         is_narrow = 2 * group.breadth < max(other.breadth for other in self.groups)
-        return self.all_figures or len(self.groups) <= MAX_SMALL_REPORT or not is_narrow
+        is_tuning = group.runs[0].is_validation and not all(other.runs[0].is_validation for other in self.groups)
+        return self.all_figures or len(self.groups) <= MAX_SMALL_REPORT or not (is_narrow or is_tuning)
 
 
 def section_of(

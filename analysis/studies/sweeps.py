@@ -34,5 +34,8 @@ def of_group(group: Group, evidence: Evidence) -> Iterator[Table]:
         data, title = job_rows(horizons), "Horizon sweeps"
         data.insert(2, "horizon", pd.array(list(horizons.values()), dtype="Int64"))
         drawings = [Drawing("sweeps", title, partial(_paper_figures.sweeps, data, group.reference))]
+        repeats_main = all(run.label in group.main_rules for run in horizons)
+        if repeats_main and len(swept) > MAX_UNSWEPT_TASKS and not evidence.all_figures:
+            drawings = []
         note, tasks = f"{PERCENT} {HORIZONS}", list(data["task"])
         yield Table("sweeps", title, note, data, contests=tasks, hidden=["horizon"], drawings=drawings)

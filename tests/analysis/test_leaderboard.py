@@ -200,6 +200,19 @@ def test_a_large_report_draws_fewer_figures_of_its_narrow_groups_unless_asked(ru
     assert usual["starter-1-push"] == everything["starter-1-push"]
 
 
+def test_a_coarse_sweep_is_not_drawn_on_many_tasks_and_gives_way_to_a_fine_one(tmp_path):
+    tasks = [f"task{number}" for number in range(7)]
+    for task in tasks:
+        for horizon in 5, 10, 25, 50:
+            write_job(tmp_path, task, f"fixed_h{horizon}", solved(horizon // 5))
+    folder = report(tmp_path) / "starter"
+    assert set(pd.read_csv(folder / "sweeps.csv")["task"]) == set(tasks)
+    assert not (folder / "sweeps.png").exists()
+    for horizon in range(11, 25):
+        write_job(tmp_path, tasks[0], f"fixed_h{horizon}", solved(3))
+    assert set(tables(load(tmp_path))["starter/sweeps"]["task"]) == {tasks[0]}
+
+
 def test_episodes_have_every_field_of_their_records_and_their_conditions(tmp_path):
     write_job(tmp_path, TASKS[0], "fixed_h25", [1, 0], **disturbance("push"), **latency(5, "wait"))
     (tmp_path / "table.csv").write_text("task,rule,seed,success\nclick_bell,theirs,7,1\n")
