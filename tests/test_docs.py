@@ -8,7 +8,9 @@ from runners.paths import PACKAGES
 from tests.conftest import ROOT
 
 PAGES = sorted(
-    path for pattern in ("*.md", "docs/*.md", "results/*.md", "examples/*/*.md") for path in ROOT.glob(pattern)
+    path
+    for pattern in ("*.md", "docs/*.md", "results/*.md", "results/plan/*.md", "examples/*/*.md")
+    for path in ROOT.glob(pattern)
 )
 
 

@@ -108,7 +108,15 @@ def to_png(figure: Figure, title: str, setup: str) -> bytes:
     # Laid out once, here: a figure with its own layout engine is drawn twice for every file.
     agg = FigureCanvasAgg(figure)
     bottom = max((legend.get_window_extent().y1 / DPI for legend in figure.legends), default=0)
-    TightLayoutEngine(pad=0.5, w_pad=1, h_pad=1, rect=(0, bottom / top, 1, height / top)).execute(figure)
+    layout = TightLayoutEngine(pad=0.5, w_pad=1, h_pad=1, rect=(0, bottom / top, 1, height / top))
+    ticks = _y_ticks(figure)
+    layout.execute(figure)
+    if _y_ticks(figure) != ticks:  # taller axes get finer ticks, whose labels may be wider
+        layout.execute(figure)
     png = io.BytesIO()
     agg.print_png(png, metadata={"Software": None}, pil_kwargs={"compress_level": 4})
     return png.getvalue()
+
+
+def _y_ticks(figure: Figure) -> list[list[float]]:
+    return [list(axes.get_yticks()) for axes in figure.axes]

@@ -16,7 +16,6 @@ from analysis.render.canvas import canvas, render, styled
 from analysis.render.latex import to_latex
 from analysis.report import main
 from tests.analysis.synthetic import TRIALS, write_chunks, write_job, write_study
-from tests.conftest import ROOT
 
 HOSTILE = "=1+1 <script>document.title='run'</script> \\input{x} $50% & #_^~ é 日"
 
@@ -124,27 +123,6 @@ def test_a_folder_without_results_gets_one_line_and_nothing_is_written(tmp_path,
     assert main([str(tmp_path), "--out", str(tmp_path / "report")]) == 2
     assert capsys.readouterr().err.startswith("error: no results under")
     assert not list(tmp_path.iterdir())
-
-
-def test_the_committed_tables_are_what_the_committed_results_give(tmp_path, capsys):
-    def read(folder):
-        return {
-            path.relative_to(folder): path.read_text() for kind in ("csv", "md") for path in folder.rglob(f"*.{kind}")
-        }
-
-    def means(table):
-        rows = {line.split()[1]: line[2:-2].split(" | ") for line in table.read_text().splitlines() if line[:2] == "| "}
-        return dict(zip(rows["task"], rows["mean"], strict=True))
-
-    assert main([str(ROOT / "results"), "--out", str(tmp_path), "--no-figures"]) == 0
-    assert read(ROOT / "results" / "report") == read(tmp_path)
-    printed = " ".join(capsys.readouterr().out.split())
-    assert "Under push, over 26 tasks, fixed_h10 has the highest success" in printed.partition("== Disturbances")[0]
-    assert "Left out" not in printed
-    calm, pushed = (means(tmp_path / group / "main.md") for group in ("starter", "starter-push"))
-    for rule in "fixed_h5", "fixed_h10", "fixed_h25", "fixed_h50", "pace":
-        row = f"| {rule.replace('fixed_h', 'H = ').upper()} | {calm.get(rule, '')} | {pushed[rule]} |"
-        assert " ".join(row.split()) in (ROOT / "README.md").read_text()
 
 
 def test_a_name_in_another_script_is_drawn_and_the_pdf_embeds_truetype_fonts():

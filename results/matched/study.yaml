@@ -1,3 +1,0 @@
-episodes: 30
-runs:
-  - rule=matched disturbance=push
