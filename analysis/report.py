@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     summaries = [_summary(section) for section in sections if not section.folded]
     where = f"Wrote {args.out / PAGE}, with the tables beside it."
-    print(joined(*summaries, "\n".join(map(printable, dict.fromkeys(notes))), where, by="\n\n"))
+    print(joined(*summaries, "\n".join(map(printable, notes)), where, by="\n\n"))
     return 0
 
 

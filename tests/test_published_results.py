@@ -35,6 +35,11 @@ def test_every_committed_table_is_regenerated(report):
     assert not re.search("Left out|Unfinished|Copies differ", (report / "printed.txt").read_text())
 
 
+def test_the_report_opens_with_the_leader_under_the_push(report):
+    printed = " ".join((report / "printed.txt").read_text().split())
+    assert "Under push, over 50 tasks, matched has the highest success" in printed.partition("== Disturbances")[0]
+
+
 def test_every_interval_in_the_findings_comes_from_the_records(report):
     sources = "".join(path.read_text() for path in [report / "printed.txt", *report.rglob("*.md")])
     quoted = set(INTERVAL.findall((ROOT / "docs/findings.md").read_text().replace("−", "-")))

@@ -105,7 +105,7 @@ def to_png(figure: Figure, title: str, setup: str) -> bytes:
         figure.text(width / 2, top, "\n".join(lines), transform=figure.dpi_scale_trans, **look)
         top += len(lines) * size / 60 + 0.04
     figure.set_figheight(top)
-    # Laid out once, here: a figure with its own layout engine is drawn twice for every file.
+    # Laid out here: a figure with its own layout engine is drawn twice for every file.
     agg = FigureCanvasAgg(figure)
     bottom = max((legend.get_window_extent().y1 / DPI for legend in figure.legends), default=0)
     layout = TightLayoutEngine(pad=0.5, w_pad=1, h_pad=1, rect=(0, bottom / top, 1, height / top))

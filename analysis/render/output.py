@@ -25,6 +25,7 @@ def write_report(sections: Sequence[Section], notes: list[str], out: ReportFolde
     if draw:
         with canvas.styled():
             files |= {name: data for section in sections for name, data in _figure_files(section, notes)}
+    notes[:] = dict.fromkeys(notes)  # several groups may give the same one
     out.replace(files | {PAGE: _page(sections, notes, files, out.path).encode(errors="replace")})
 
 
@@ -56,4 +57,4 @@ def _page(sections: Sequence[Section], notes: list[str], files: dict[str, bytes]
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     environment.filters["rows"] = lambda table: zip(*(column.cells for column in table.columns), strict=True)
     page = environment.get_template("page.html")
-    return page.render(sections=sections, notes=list(dict.fromkeys(notes)), files=files)
+    return page.render(sections=sections, notes=notes, files=files)
