@@ -87,7 +87,7 @@ def main(folder: str = "results") -> None:
     print(f"Best single horizon calm, pushed and under pose noise: {', '.join(best.values())}")
     print(f"Best surprise: {surprise}")
     print(f"Order of the six tasks: {', '.join(task_order(validation))}")
-    variants = test[NOISE].rules_where(lambda run: kinds.kind(run) == "pace" and run.rule != "pace")
+    variants = test[NOISE].rules_where(lambda run: kinds.is_pace(run) and run.rule != "pace")
     for question, comparisons in questions(best, surprise, variants):
         print(question, *answers(test, comparisons), sep="\n")
     print("The difference over training seeds is the report's starter-push-seeds/seeds_differences.")
