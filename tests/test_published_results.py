@@ -37,7 +37,7 @@ def test_every_committed_table_is_regenerated(report):
 
 def test_the_report_opens_with_the_leader_under_the_push(report):
     printed = " ".join((report / "printed.txt").read_text().split())
-    assert "Under push, over 50 tasks, matched has the highest success" in printed.partition("== Disturbances")[0]
+    assert "Under push, over 50 tasks, surprise has the highest success" in printed.partition("== Disturbances")[0]
 
 
 def test_every_interval_in_the_findings_comes_from_the_records(report):
