@@ -131,26 +131,32 @@ def bars(axes: Axes, values: pd.Series, label: str, colour: Any = BLUE, decimals
     axes.set(xlabel=label, xlim=(0, 1.35 * lengths.max() or 1), xticks=[])
 
 
-def name_points(axes: Axes, points: np.ndarray, names: list[str], inches: tuple[float, float]) -> None:
-    """Put each name in the nearest place that covers no point, line or other name, in a panel of about that size."""
+def name_points(
+    axes: Axes, points: np.ndarray, names: list[str], colours: list[str], inches: tuple[float, float]
+) -> None:
+    """Put each name in the nearest free place, in a panel of about that size.
+
+    Where no place is free, a name crosses a line sooner than it stands by another point or covers anything.
+    """
     axes.autoscale_view()
     to_points = axes.transScale + axes.transLimits + Affine2D().scale(72 * inches[0], 72 * inches[1])
     spots = to_points.transform(points)
     taken = [(x - 3, y - 3, x + 3, y + 3) for x, y in spots]
-    for line in axes.lines:
-        path = to_points.transform_path(line.get_path())
-        if line.get_linestyle() != "None" and len(path) > 1:
-            taken += [(x, y, x, y) for x, y in np.asarray(path.interpolated(20).vertices)]
-    for point, (x, y), name in zip(points, spots, names, strict=True):
+    paths = [to_points.transform_path(line.get_path()) for line in axes.lines if line.get_linestyle() != "None"]
+    lines = [(x, y, x, y) for path in paths if len(path) > 1 for x, y in np.asarray(path.interpolated(20).vertices)]
+    # The longest names go first, since they have the fewest places.
+    for index in sorted(range(len(names)), key=lambda index: -len(names[index])):
+        (x, y), name = spots[index], names[index]
         width = 4.7 * len(name)
         places: list[tuple[Any, ...]] = []
         for rise in 6, -6, 0, 15, -15, 24, -24, 33, -33, 42, -42:
             for side in 1, -1:
                 left = x + 5 if side > 0 else x - 5 - width
                 box = left, y + rise - 4.5, left + width, y + rise + 4.5
-                clashes = sum(box[0] < x1 and x0 < box[2] and box[1] < y1 and y0 < box[3] for x0, y0, x1, y1 in taken)
                 outside = left < 0 or box[2] > 72 * inches[0] or box[1] < 0 or box[3] > 72 * inches[1]
-                places.append((clashes + outside, len(places), side, rise, box))
+                by_another = np.hypot(*(spots - (x + 5 * side, y + rise)).T).min() < math.hypot(5, rise) - 1
+                faults = _overlaps(box, taken) + outside, by_another, _overlaps(box, lines)
+                places.append((faults, len(places), side, rise, box))
         _, _, side, rise, box = min(places)
         taken.append(box)
         pointer = (
@@ -160,6 +166,11 @@ def name_points(axes: Axes, points: np.ndarray, names: list[str], inches: tuple[
             "ha": "left" if side > 0 else "right",
             "va": "center",
             "fontsize": 8,
+            "color": colours[index],
             "arrowprops": pointer,
         }
-        axes.annotate(name, point, (5 * side, rise), textcoords="offset points", in_layout=False, **look)
+        axes.annotate(name, points[index], (5 * side, rise), textcoords="offset points", in_layout=False, **look)
+
+
+def _overlaps(box: Sequence[float], others: Iterable[Sequence[float]]) -> int:
+    return sum(box[0] < x1 and x0 < box[2] and box[1] < y1 and y0 < box[3] for x0, y0, x1, y1 in others)

@@ -222,6 +222,7 @@ def _draw(blocks: Sequence[_Block]) -> Figure:
         names = plots.marked_names(rows["rule"], rows)
         for index, share in enumerate(rows["samples"] / rows["calls"]):
             names[index] += f" (×{share:.0f} samples)" if share >= 1.5 else ""
-        plots.name_points(axes, rows[["calls", "success"]].to_numpy(float), names, (5.3, height - 0.5))
+        colours = [BLUE if is_fixed else "black" for is_fixed in rows["horizon"].notna()]
+        plots.name_points(axes, rows[["calls", "success"]].to_numpy(float), names, colours, (5.3, height - 0.5))
     axes.set_xlabel("Calls of the policy per episode. Up and to the left is better.")
     return figure
