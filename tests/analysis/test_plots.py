@@ -21,7 +21,7 @@ CROWD = {
 
 
 def test_names_of_crowded_points_do_not_cover_each_other():
-    points = CROWD | LINE
+    points = dict(sorted((CROWD | LINE).items(), key=lambda item: -item[1][1]))  # best first, as on the leaderboard
     with styled():
         figure = canvas(6, 3.5)
         axes = figure.subplots()
