@@ -59,3 +59,9 @@ def test_the_readmes_first_job_is_a_published_one(clone):
     options = re.search("^uv run start.py (.*)", (ROOT / "README.md").read_text(), flags=re.MULTILINE)[1]
     done = shell(f"python -m runners.sweep {options} reuse=results dry_run=true", clone)
     assert "20 episodes done, 0 remaining" in done.stdout, done.stdout + done.stderr
+
+
+def test_a_dry_run_finds_a_published_control_through_its_leader(clone):
+    options = "task=click_bell disturbance=push rule=matched episodes=30"
+    done = shell(f"python -m runners.sweep {options} reuse=results dry_run=true", clone)
+    assert "60 episodes done, 0 remaining" in done.stdout, done.stdout + done.stderr

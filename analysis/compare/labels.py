@@ -27,6 +27,11 @@ def name_versions(runs: Sequence[Run], notes: list[str]) -> list[Run]:
     """Tell apart the rules that share a label: by the options that vary, and by age where their code differs."""
     named: list[Run] = []
     truthful = [_with_true_horizon(run, notes) for run in _under_each_label(runs)]
+    ours = {run.rule for run in truthful if not kinds.is_custom(run)}
+    truthful = [
+        replace(run, rule=marked(run.rule, "yours")) if kinds.is_custom(run) and run.rule in ours else run
+        for run in truthful
+    ]
     leaders_first = sorted(latest_first(truthful), key=kinds.is_follower)
     for namesakes in split(leaders_first, lambda run: run.rule):
         # A follower of an older version is older too, even if nothing has followed the latest yet.
@@ -39,7 +44,9 @@ def name_versions(runs: Sequence[Run], notes: list[str]) -> list[Run]:
             for run in version:
                 definition = _definition(run)
                 own = {
-                    name.removeprefix("rule.").removeprefix("options."): definition.get(name, "none")
+                    name.removeprefix("rule.").removeprefix("options."): definition.get(
+                        name, "default" if ".options." in name else "none"
+                    )
                     for name in options
                 }
                 named.append(replace(run, rule=marked(run.rule, describe(own, own), age_mark(age)), older=age > 0))

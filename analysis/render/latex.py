@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from functools import cache
+from itertools import accumulate
 
 from analysis.render.table import Column, Table
 from analysis.wording import joined, printable
@@ -43,6 +44,8 @@ def to_latex(table: Table, setup: str, label: str) -> str:
     floats: list[str] = []
     for block in blocks:
         header, *body = (" & ".join(row) + r" \\" for row in zip(*(columns[i][0] for i in block), strict=True))
+        for end in accumulate(len(part.data) for part in table.parts[:-1]):
+            body[end - 1] += r" \addlinespace"
         kind, width = ("table", COLUMN) if sum(columns[index][1] for index in block) <= COLUMN else ("table*", PAGE)
         room = HEIGHT - CAPTION_LINE * (1 + len(full) * 5 // width)
         per_float = max(room // (ROW * (1 + stacked)), 10)

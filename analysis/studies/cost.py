@@ -54,7 +54,7 @@ def _table(name: str, title: str, means: Means) -> Table:
         heading = f"Smoothness at a nominal 50 Hz, {over(means.tasks)}"
         drawings.append(Drawing(f"{name}_smoothness", heading, partial(_draw_smoothness, drawn)))
     note = f"{PERCENT} {means.scope()} {HORIZONS} {SMOOTHNESS_UNITS}"
-    hidden = [] if means.apart else ["tasks", "episodes"]
+    hidden = [name for name in ("tasks", "episodes") if not means.apart and data[name].nunique() == 1]
     return Table(name, title, note, data, contests=means.contests(data["rule"]), hidden=hidden, drawings=drawings)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
@@ -13,7 +13,9 @@ from matplotlib.figure import Figure
 from analysis.compare import kinds
 from analysis.compare.captions import OUR_ADDITION, caption
 from analysis.compare.conditions import SECTIONS
-from analysis.compare.groups import Group, covers
+from analysis.compare.groups import Group
+from analysis.compare.scopes import Scope
+from analysis.load.runs import Run
 from analysis.load.settings import split, without
 from analysis.render import plots
 from analysis.render.canvas import BLUE, canvas
@@ -26,7 +28,7 @@ from analysis.wording import capitalised, counted, joined, listed, over
 
 PLACE = 0
 ONLY_IN_CSV = ["group", "disturbance", "latency_steps", "latency_mode", "horizon", "p", "p_holm"]
-ONLY_IN_CSV += ["episodes", "paired_tasks", "paired_episodes"]
+ONLY_IN_CSV += ["paired_tasks", "paired_episodes"]
 MAX_UNFOLDED = 4  # blocks
 RELATIONS = {
     "higher": "ahead of",
@@ -35,21 +37,29 @@ RELATIONS = {
     UNDECIDED: "not significantly different from",
 }
 METHOD = (
-    "The difference is in points, paired by scene, from {}. Its verdict allows for the other rules on the same tasks. "
-    "Rates over different tasks cannot be compared."
+    "The difference is in points, paired by scene, from {}. Rates and calls are over the episodes that the two share. "
+    "A verdict allows for the other rules on the same episodes. Rates over different episodes cannot be compared."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class _Block:
-    """The rules that ran on the same tasks under one condition, best first."""
+    """The rules that ran on the same tasks and episodes under one condition, best first."""
 
     group: Group
-    tasks: tuple[str, ...]
+    scope: Scope
     baseline: str
     rows: pd.DataFrame
     stopping: str
     title: str
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return self.scope.tasks
+
+    @property
+    def has_own_rule(self) -> bool:
+        return any(_is_own(self.group, rule) for rule in self.rows["rule"])
 
 
 def of_report(evidence: Evidence) -> Iterator[Section]:
@@ -63,19 +73,25 @@ def of_report(evidence: Evidence) -> Iterator[Section]:
     # A condition that ran on under half as many tasks as another is a side study.
     broad = [own for own in conditions if 2 * len(_leading(own).tasks) >= len(_leading(conditions[0]).tasks)]
     unfolded = [block for own in broad for block in own if len(block.tasks) >= len(_leading(own).tasks)]
-    drawn = [block for block in map(_leading, broad) if (block.rows["calls"] > 0).any()]
+    drawn = [block for block in map(_drawn, broad) if (block.rows["calls"] > 0).any()]
     drawing = Drawing("leaderboard", "Success against calls of the policy", partial(_draw, drawn))
     data = pd.concat([block.rows for block in blocks], ignore_index=True)
     all_fixed = all(kinds.plain_horizon(block.group.example(block.baseline)) for block in blocks)
-    method = METHOD.format("the fixed horizon that did best here" if all_fixed else "the rule that it is against")
+    method = METHOD.format(
+        "the fixed horizon that did best over all of a condition's tasks"
+        if all_fixed
+        else "the rule that it is against"
+    )
     stopping = dict.fromkeys(block.stopping for block in blocks)
+    lone_tasks = list(dict.fromkeys(block.tasks[0] for block in blocks if len(block.tasks) == 1))
+    lone = f"The rows with one task are on {listed(lone_tasks)}." if lone_tasks else ""
     table = Table(
         "leaderboard",
         "Leaderboard",
-        joined(PERCENT, method if data["difference"].notna().any() else "", *stopping),
+        joined(PERCENT, method if data["difference"].notna().any() else "", lone, *stopping),
         data,
         contests=[block for block in blocks for _ in block.rows.index],
-        hidden=ONLY_IN_CSV,
+        hidden=ONLY_IN_CSV + ([] if any(block.scope.lacking for block in blocks) else ["episodes"]),
         findings=list(map(_finding, broad)),
         drawings=[drawing] if drawn else [],
         prominent=True,
@@ -99,39 +115,46 @@ def _weight(groups: list[Group]) -> tuple[float, ...]:
 
 
 def _blocks(group: Group, has_conditions: bool) -> list[_Block]:
-    """Return the blocks of one condition, the one with most tasks first."""
+    """Return the blocks of one condition, the one with most tasks and episodes first."""
     baseline = _baseline(group)
-    pairs = {rule: pairs_of(runs, group.by_rule[baseline]) for rule, runs in group.by_rule.items()}
-    pairs[baseline] = []
-    pairing, blocks = Pairing(pair for own in pairs.values() for pair in own), []
-    for tasks in dict.fromkeys(map(tuple, group.by_rule.values())):
-        rules = _rules_on(group, tasks, baseline)
-        lines = [[group.by_rule[rule][task] for task in tasks] for rule in rules]
-        differences = [pairing.difference([pair for pair in pairs[rule] if pair[0].task in tasks]) for rule in rules]
-        rows = []
-        if set(tasks) > set(group.by_rule[baseline]):  # the baseline's own block has them, beside rates that they fit
-            differences = [None] * len(rules)
-        for runs, found, rate in zip(lines, differences, summary.beside_differences(lines, differences), strict=True):
-            row = {"condition": group.conditions.name, "rule": runs[0].label, "against": baseline, "tasks": len(tasks)}
-            row |= rate | summary.costs(runs, ["calls", "samples"])
-            row |= {"paired_tasks": len(found.pairs) if found else 0, "paired_episodes": found.episodes if found else 0}
-            row |= {"horizon": kinds.plain_horizon(runs[0]), "group": group.name}
-            rows.append(row | group.conditions.columns)
-        frame = pd.DataFrame(rows).astype({"horizon": "Int64"})
-        frame = frame.sort_values(["success", "calls"], ascending=[False, True], key=lambda column: column.round(9))
-        stopping = stopping_note((rule, found, len(tasks)) for rule, found in zip(rules, differences, strict=True))
-        title = joined(group.conditions.phrase if has_conditions else "", over(tasks), by=", ")
-        blocks.append(_Block(group, tasks, baseline, frame, stopping, capitalised(title)))
-    return sorted(blocks, key=lambda block: -len(block.tasks))
+    scopes = {rule: Scope.of(runs, group.by_rule[baseline]) for rule, runs in group.by_rule.items()}
+    blocks = []
+    for scope in dict.fromkeys(scopes.values()):
+        rules = _rules_in(scope, scopes, group, baseline)
+        runs = {rule: scope.cut(group.by_rule[rule], group.by_rule[baseline]) for rule in rules}
+        rows, stopping = _rows(group, runs, baseline)
+        shared = f"on {counted(rows['episodes'].min(), 'shared episode')}" if scope.lacking else ""
+        title = joined(group.conditions.phrase if has_conditions else "", over(scope.tasks), shared, by=", ")
+        blocks.append(_Block(group, scope, baseline, rows, stopping, capitalised(title)))
+    return sorted(blocks, key=lambda block: (-len(block.tasks), len(block.scope.lacking)))
 
 
-def _rules_on(group: Group, tasks: tuple[str, ...], baseline: str) -> list[str]:
-    """Return those that ran on just these tasks, and those that ran on more and must be seen beside them."""
-    covering = [rule for rule, runs in group.by_rule.items() if covers(runs, tasks)]
-    exact = [rule for rule in covering if tuple(group.by_rule[rule]) == tasks]
+def _rows(group: Group, by_rule: Mapping[str, Mapping[str, Run]], baseline: str) -> tuple[pd.DataFrame, str]:
+    """Return a block's rows, best first, and what its caption must say of early stops."""
+    lines = [list(runs.values()) for runs in by_rule.values()]
+    tasks, against = {run.task for run in lines[0]}, by_rule.get(baseline, group.by_rule[baseline])
+    is_paired = not tasks > set(against)  # or the baseline's own block has the differences, beside rates that they fit
+    pairs = [pairs_of(runs, against) if is_paired and rule != baseline else [] for rule, runs in by_rule.items()]
+    pairing = Pairing(pair for own in pairs for pair in own)
+    differences, rows = [pairing.difference(own) for own in pairs], []
+    for runs, found, rate in zip(lines, differences, summary.beside_differences(lines, differences), strict=True):
+        row = {"condition": group.conditions.name, "rule": runs[0].label, "against": baseline, "tasks": len(tasks)}
+        row |= rate | summary.costs(runs, ["calls", "samples"])
+        row |= {"paired_tasks": len(found.pairs) if found else 0, "paired_episodes": found.episodes if found else 0}
+        row |= {"horizon": kinds.plain_horizon(runs[0]), "group": group.name}
+        rows.append(row | group.conditions.columns)
+    frame = pd.DataFrame(rows).astype({"horizon": "Int64"})
+    frame = frame.sort_values(["success", "calls"], ascending=[False, True], key=lambda column: column.round(9))
+    return frame, stopping_note((rule, found, len(tasks)) for rule, found in zip(by_rule, differences, strict=True))
+
+
+def _rules_in(scope: Scope, scopes: Mapping[str, Scope], group: Group, baseline: str) -> list[str]:
+    """Return those that ran on just these episodes, and those that ran on more and must be seen beside them."""
+    covering = [rule for rule, own in scopes.items() if own.covers(scope)]
+    exact = [rule for rule in covering if scopes[rule] == scope]
     if baseline in exact or any(_is_own(group, rule) for rule in exact):
         return covering
-    return [rule for rule in covering if rule == baseline or rule in exact]
+    return [rule for rule in covering if rule in (baseline, *exact) or group.example(rule).original_name == "pace"]
 
 
 def _is_own(group: Group, rule: str) -> bool:
@@ -167,12 +190,17 @@ def _leading(blocks: list[_Block]) -> _Block:
     return (with_baseline or comparing or blocks)[0]
 
 
+def _drawn(blocks: list[_Block]) -> _Block:
+    """Return the broadest block that compares a user's own rule, or else the leading one."""
+    return next((block for block in blocks if block.has_own_rule and len(block.rows) > 1), _leading(blocks))
+
+
 def _part(block: _Block, unfolded: bool) -> Table:
     rules = list(block.rows["rule"])
-    is_own = any(_is_own(block.group, rule) for rule in rules)
     title = joined(block.title, block.baseline if block.rows["difference"].notna().any() else "", by=", against ")
-    hidden, contests = [*ONLY_IN_CSV, "condition", "tasks", "against"], [block] * len(rules)
-    return Table("", title, listed(rules), block.rows, contests=contests, hidden=hidden, prominent=unfolded or is_own)
+    hidden, contests = [*ONLY_IN_CSV, "condition", "tasks", "episodes", "against"], [block] * len(rules)
+    prominent = unfolded or block.has_own_rule
+    return Table("", title, listed(rules), block.rows, contests=contests, hidden=hidden, prominent=prominent)
 
 
 def _finding(blocks: list[_Block]) -> str:
@@ -190,8 +218,12 @@ def _against(row: pd.Series, block: _Block) -> str:
     relation = RELATIONS[row["verdict"]]
     if row["verdict"] == UNDECIDED and row["difference_low"] > 0:  # until the other comparisons are allowed for
         relation = "perhaps ahead of"
-    same_tasks = row["paired_tasks"] == row["tasks"] == len(block.tasks) and row["rule"] in set(block.rows["rule"])
-    where = "" if same_tasks else f"Over {counted(row['paired_tasks'], 'task')},"
+    if not row["paired_tasks"] == row["tasks"] == len(block.tasks):
+        where = f"Over {counted(row['paired_tasks'], 'task')},"
+    elif row["rule"] not in set(block.rows["rule"]):
+        where = f"On {counted(row['paired_episodes'], 'shared episode')},"
+    else:
+        where = ""
     cost = (
         f", and draws {row['samples'] / row['calls']:.0f} samples a call" if row["samples"] > 1.5 * row["calls"] else ""
     )

@@ -28,10 +28,12 @@ def of_group(group: Group, evidence: Evidence) -> Iterator[Table]:
     table = _by_task("main", "Success by task", means, sorted({task for rule in rules for task in group.by_rule[rule]}))
     others = [rule for rule in group.by_rule if rule not in rules]
     elsewhere = f"The table of jobs has {counted(len(others), 'more rule')}: {listed(others, MAX_NAMED)}."
+    mean_rows = table.data[table.data["task"] == MEAN]
+    unequal = ["The rules ran on different numbers of episodes."] if mean_rows["episodes"].nunique() > 1 else []
     yield replace(
         table,
         note=joined(table.note, elsewhere if others else ""),
-        findings=standing(table.data[table.data["task"] == MEAN], over(means.tasks)),
+        findings=standing(mean_rows, over(means.tasks)) + unequal,
         drawings=[Drawing("main", table.title, partial(success_by_task, table.data, group.reference))],
         prominent=True,
     )

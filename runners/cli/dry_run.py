@@ -43,9 +43,7 @@ def describe(sweep: Sweep) -> str:
         job = plan.jobs.get(spec)
         if spec.leader in plan.jobs and not found[spec.leader].remaining:
             job = plan.follow(spec, plan.jobs[spec.leader])
-        stored = (
-            e for folder in ([*plan.twins(job), job.folder] if job else ()) for e in records.read_episodes(folder)
-        )
+        stored = plan.stored_episodes(job) if job else []
         found[spec] = _Stored(spec, {e.episode: e.seconds for e in stored if e.episode < spec.episodes})
     not_begun = [plan.jobs[spec].job for spec, job in found.items() if spec in plan.jobs and not job.seconds]
     lines = [_report(sweep, list(found.values())), *_near_misses(plan, not_begun)]

@@ -134,7 +134,7 @@ class Plan:
         return len(self._scenes[spec.task]) >= sum(scenes_needed(spec.episodes))
 
     def follow(self, spec: JobSpec, leader: JobPlan) -> JobPlan:
-        episodes = [episode.settled_horizons for episode in records.read_episodes(leader.folder)]
+        episodes = [episode.settled_horizons for episode in self.stored_episodes(leader)]
         if not (counts := Counter(horizon for horizons in episodes for horizon in horizons)):
             raise records.RecordError(f"{leader.folder} has no horizons to follow: every chunk was invalid")
         follows = {"job": leader.folder.name, "rule": leader.job.rule, "episodes": len(episodes)}
@@ -151,6 +151,12 @@ class Plan:
         """Return the other folders whose episodes are also this job's: its copies, and jobs that are the same."""
         found = self._same_as[plan.episodes_id]
         return sorted(path for path in found if path.resolve() != plan.folder.resolve())
+
+    def stored_episodes(self, plan: JobPlan) -> list[records.Episode]:
+        """Return a job's episodes, with those that it would copy from its twins."""
+        copied = (one for twin in self.twins(plan) for one in records.read_episodes(twin))
+        found = {one.episode: one for one in copied if one.episode < plan.job.episodes}
+        return list((found | {one.episode: one for one in records.read_episodes(plan.folder)}).values())
 
     def same_policy(self, plan: JobPlan) -> Path | None:
         """If nothing is stored of this job, return a stored one that differs only by its rule or by having less."""

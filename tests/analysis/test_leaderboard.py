@@ -2,8 +2,11 @@
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from analysis import load, tables
+from analysis.contents import build_sections
 from analysis.report import main
 from tests.analysis.synthetic import PACE, custom, disturbance, edit_episodes, latency, write_job
 
@@ -17,6 +20,10 @@ def solved(count, episodes=20):
 def report(root, *options):
     assert main([str(root), "--out", str(root / "report"), *options]) == 0
     return root / "report"
+
+
+def leaderboard(root):
+    return build_sections(load(root), [])[0].tables[0]
 
 
 @pytest.fixture
@@ -107,6 +114,57 @@ def test_a_new_rule_on_one_task_meets_every_baseline_there(runs):
     assert {"fixed_h10", "fixed_h25", "pace"} <= set(paired["against"])
 
 
+def test_a_rule_on_fewer_episodes_is_ranked_only_on_those(runs, capsys):
+    for task in TASKS:  # the first episodes of fixed_h10, and the easiest
+        write_job(runs, task, "Mine", solved(14, 14), rule=custom(), **disturbance("push"))
+    out = report(runs, "--no-figures")
+    board = pd.read_csv(out / "leaderboard.csv").query("disturbance == 'push'").set_index(["episodes", "rule"])
+    assert list(board.loc[80].index) == ["fixed_h10", "pace", "fixed_h25"]
+    assert board.loc[56, "success"].round().to_dict() == {"Mine": 100, "fixed_h10": 100, "pace": 86, "fixed_h25": 68}
+    assert board.loc[(56, "fixed_h10"), "calls"] == 10
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "Under push, over 4 tasks, fixed_h10 has the highest success, 80.0%" in printed
+    assert "On 56 shared episodes, Mine is not significantly different from fixed_h10: +0.0" in printed
+    assert "| episodes |" in (out / "leaderboard.md").read_text()
+
+
+@given(st.lists(st.sets(st.integers(0, 5), min_size=1).map(lambda own: own | {0}), min_size=3, max_size=3))
+@settings(max_examples=15, deadline=None, derandomize=True)
+def test_a_difference_is_that_of_the_rates_beside_it(tmp_path_factory, played):
+    folder = tmp_path_factory.mktemp("runs")
+    for step, (label, episodes) in enumerate(zip(("fixed_h10", "pace", "Mine"), played, strict=True), start=2):
+        outcomes = {index: index % step == 0 for index in episodes}
+        write_job(folder, TASKS[0], label, outcomes, rule=custom() if label == "Mine" else None, asked=6)
+    table = leaderboard(folder)
+    assert set(table.data["rule"]) == {"fixed_h10", "pace", "Mine"}
+    for part in table.parts:
+        rows = part.data.set_index("rule")
+        lead = rows["success"] - rows.loc["fixed_h10", "success"]
+        assert rows["episodes"].nunique() == 1
+        assert list(rows["difference"].fillna(0)) == pytest.approx(list(lead))
+
+
+def test_the_figure_has_a_new_rule_that_ran_on_one_task(runs):
+    write_job(runs, TASKS[0], "Mine", solved(20), rule=custom(), **disturbance("push"))
+    table = leaderboard(runs)
+    names = {axes.get_title("left"): {text.get_text() for text in axes.texts} for axes in table.drawings[0].draw().axes}
+    assert names["Under push, on adjust_bottle"] == {"Mine", "fixed_h10", "fixed_h25", "pace"}
+    assert "The rows with one task are on adjust_bottle." in table.caption
+
+
+def test_a_rule_of_ones_own_cannot_take_a_baselines_label(tmp_path):
+    write_job(tmp_path, TASKS[0], "pace", solved(10), minute=1)
+    write_job(tmp_path, TASKS[0], "pace", solved(15), rule=custom(), minute=2)
+    board = tables(load(tmp_path))["leaderboard"]
+    assert board.set_index("rule")["success"].to_dict() == {"pace (yours)": 75, "pace": 50}
+
+
+def test_an_option_that_was_not_given_is_called_the_default(tmp_path):
+    for rule in custom(), custom(lead=5):
+        write_job(tmp_path, TASKS[0], "Mine", solved(10), rule=rule)
+    assert set(tables(load(tmp_path))["leaderboard"]["rule"]) == {"Mine (lead=default)", "Mine (lead=5)"}
+
+
 def test_a_horizon_that_has_only_just_begun_is_not_the_baseline(tmp_path):
     write_job(tmp_path, TASKS[0], "fixed_h10", solved(16))
     write_job(tmp_path, TASKS[0], "fixed_h25", [1], asked=20)
@@ -187,8 +245,6 @@ def test_adding_a_calm_run_takes_no_figure_from_a_pushed_one(tmp_path):
 
 
 def test_a_large_report_draws_fewer_figures_of_its_narrow_groups_unless_asked(runs):
-    from analysis.contents import build_sections
-
     def figures(**options):
         sections = build_sections(load(runs), [], **options)
         return {section.folder: {drawing.name for drawing in section.drawings} for section in sections}
