@@ -15,9 +15,8 @@ from analysis.render.canvas import BLUE, VERMILION, canvas
 def sweeps(data: pd.DataFrame, reference: str) -> Figure:
     """Give each task a panel of success against the fixed horizon, with the reference at its mean horizon."""
     tasks = data.groupby("task")
-    figure, found = (
-        plots.panels(len(tasks), 3, 2.7, 2.0) if len(tasks) <= 12 else plots.panels(len(tasks), 6, 1.75, 1.3)
-    )
+    columns, width, height = (3, 2.7, 2.0) if len(tasks) <= 12 else (6, 1.75, 1.3)
+    figure, found = plots.panels(len(tasks), columns, width, height)
     handles: dict[str, Any] = {}
     for axes, (task, rows) in zip(found, tasks, strict=True):
         is_fixed = rows["horizon"].notna()
@@ -34,7 +33,8 @@ def sweeps(data: pd.DataFrame, reference: str) -> Figure:
             )
         axes.set_title(plots.marked_name(str(task), rows), fontsize=8)
         axes.set_xlim(0, None)
-    found[-1].set_xlabel("Horizon")
+    for axes in found[-columns:]:
+        axes.set_xlabel("Horizon")
     plots.legend(figure, handles)
     return figure
 

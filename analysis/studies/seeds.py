@@ -43,7 +43,8 @@ def of_report(evidence: Evidence) -> Iterator[Section]:
         folder = f"{folder_stem(first.runs[0])}{suffix}-seeds"
         if len(namesakes) > 1:
             folder += f"-{namesakes.index(groups) + 1}"
-        fields = varying([base_settings(group.runs[0]) for group in evidence.groups if group.setup == first.setup])
+        examples = [group.runs[0] for group in evidence.groups if group.setup == first.setup]
+        fields = varying([base_settings(run) for run in examples if run.is_validation == first.runs[0].is_validation])
         differs = describe(first.runs[0].settings, (field for field in fields if field != TRAINING_SEED))
         text = caption(first.setup, first.runs[0].settings, differs)
         yield section_of(groups, "Other training seeds", folder, text, tables)

@@ -191,6 +191,12 @@ def test_a_reports_own_tables_are_not_taken_for_episodes(tmp_path):
     for seed in 0, 1:
         write_job(tmp_path, TASKS[0], "pace", solved(10), policy={"name": "starter", "seed": seed})
     assert (report(tmp_path, "--no-figures") / "starter-seeds/seeds.csv").exists()
+
+
+def test_validation_jobs_leave_the_caption_of_the_training_seeds_alone(tmp_path):
+    for seed, more in (0, {}), (1, {}), (0, {"split": "validation"}):
+        write_job(tmp_path, TASKS[0], "pace", solved(10), policy={"name": "starter", "seed": seed}, **more)
+    assert "Setup: starter. " in (report(tmp_path, "--no-figures") / "starter-seeds/seeds.md").read_text()
     assert not [note for note in load(tmp_path).notes if note.startswith("Left out")]
 
 
