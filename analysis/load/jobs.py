@@ -104,7 +104,8 @@ def _stop(folder: Path, job: records.Job) -> Stop | None:
     if until is None:
         return None
     try:
-        stop = Stop(float(until["level"]), float(until["margin"]), job.episodes, frozenset(until.get("tasks", ())))
+        tasks, reference = frozenset(until.get("tasks", ())), str(until.get("reference", "pace"))
+        stop = Stop(float(until["level"]), float(until["margin"]), job.episodes, tasks, reference)
     except (KeyError, TypeError, ValueError):
         stop = None
     if stop is None or not (0 < stop.level < 1 and 0 <= stop.margin <= 100):

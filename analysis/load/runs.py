@@ -30,6 +30,8 @@ class Stop:
     episodes: int
     tasks: frozenset[str]
     """All the tasks of that sweep. Empty in records that do not say."""
+    reference: str
+    """The label of the rule that it compared each other with."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,9 @@ from records.sequential import LEVEL
 Pair = tuple[Run, Run]
 """Two runs on one task. A difference is the first minus the second."""
 UNDECIDED = "undecided"
-STOPPED = "A comparison that was stopped early has its sweep's wider interval and its verdict, on whole rounds."
+STOPPED = (
+    "A comparison that was stopped early has its sweep's wider interval on whole rounds, and any verdict that it gave."
+)
 BATCH = 50_000  # episodes that are matched at a time, which bounds memory
 
 
@@ -182,7 +184,8 @@ def _first_tries(run: Run) -> sequential.Outcomes:
 def judge(family: Sequence[Difference | None]) -> list[dict[str, Any]]:
     """Return `p`, `p_holm` and `verdict` for each of the differences that are read together.
 
-    A stopped comparison keeps its sweep's verdict, and its p-value is corrected for that sweep's comparisons.
+    A comparison that a stopped sweep made keeps its verdict, and its p-value is corrected for that sweep's comparisons.
+    Any other with a stopped job is corrected for the family too.
     """
     corrected = iter(intervals.holm([found.p for found in family if found]))
     rows: list[dict[str, Any]] = []
@@ -191,14 +194,23 @@ def judge(family: Sequence[Difference | None]) -> list[dict[str, Any]]:
             rows.append({"p": math.nan, "p_holm": math.nan, "verdict": None})
             continue
         p_holm = float(next(corrected))
-        if found.stopped:
-            p_holm, verdict = min(1.0, found.p * LEVEL / found.stopped.level), found.stopped.verdict or UNDECIDED
+        p_swept = min(1.0, found.p * LEVEL / found.stopped.level) if found.stopped else 0.0
+        p_holm = max(p_holm, p_swept)
+        if found.stopped and any(map(_was_swept, found.pairs)):
+            p_holm, verdict = p_swept, found.stopped.verdict or UNDECIDED
         elif p_holm < LEVEL:
             verdict = "higher" if found.value > 0 else "lower"
         else:
             verdict = UNDECIDED
         rows.append({"p": found.p, "p_holm": p_holm, "verdict": verdict})
     return rows
+
+
+def _was_swept(pair: Pair) -> bool:
+    """Say whether it sets a stopped rule against its sweep's reference."""
+    first, second = (run.original_name.partition(" (")[0] for run in pair)  # without the marks that a report adds
+    against = zip(pair, (second, first), strict=True)
+    return first != second and any(run.stop and run.stop.reference == other for run, other in against)
 
 
 def stopping_note(differences: Iterable[tuple[str, Difference | None, int]]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from statistics import fmean
+from statistics import fmean, median_high
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -58,8 +58,8 @@ class _Block:
         return self.scope.tasks
 
     @property
-    def has_own_rule(self) -> bool:
-        return any(_is_own(self.group, rule) for rule in self.rows["rule"])
+    def own_rules(self) -> list[str]:
+        return [rule for rule in self.rows["rule"] if _is_own(self.group, rule)]
 
 
 def of_report(evidence: Evidence) -> Iterator[Section]:
@@ -73,7 +73,7 @@ def of_report(evidence: Evidence) -> Iterator[Section]:
     # A condition that ran on under half as many tasks as another is a side study.
     broad = [own for own in conditions if 2 * len(_leading(own).tasks) >= len(_leading(conditions[0]).tasks)]
     unfolded = [block for own in broad for block in own if len(block.tasks) >= len(_leading(own).tasks)]
-    drawn = [block for block in map(_drawn, broad) if (block.rows["calls"] > 0).any()]
+    drawn = [block for own in broad for block in _drawn(own) if (block.rows["calls"] > 0).any()]
     drawing = Drawing("leaderboard", "Success against calls of the policy", partial(_draw, drawn))
     data = pd.concat([block.rows for block in blocks], ignore_index=True)
     all_fixed = all(kinds.plain_horizon(block.group.example(block.baseline)) for block in blocks)
@@ -91,7 +91,7 @@ def of_report(evidence: Evidence) -> Iterator[Section]:
         joined(PERCENT, method if data["difference"].notna().any() else "", lone, *stopping),
         data,
         contests=[block for block in blocks for _ in block.rows.index],
-        hidden=ONLY_IN_CSV + ([] if any(block.scope.lacking for block in blocks) else ["episodes"]),
+        hidden=ONLY_IN_CSV,
         findings=list(map(_finding, broad)),
         drawings=[drawing] if drawn else [],
         prominent=True,
@@ -164,13 +164,19 @@ def _is_own(group: Group, rule: str) -> bool:
 def _baseline(group: Group) -> str:
     """Return the best fixed horizon, the longer in a tie; or else the rule asked for, PACE or the reference.
 
-    One that has done no more than half as much as the broadest is a side study, or has only just begun.
+    One that has done no more than half as much as the broadest is a side study, or has only just begun. A job
+    that was asked for fewer episodes than is usual on its task does not count, since it would shorten all the others.
     """
     fixed = group.rules_where(kinds.plain_horizon)
     if not fixed:
         pace = group.rules_where(lambda run: run.original_name == "pace" and not run.older)
         return pace[0] if pace and not group.asked_reference else group.reference
-    done = {rule: sum(len(run.episodes) / run.requested for run in group.by_rule[rule].values()) for rule in fixed}
+    usual = {task: median_high(run.requested for run in runs) for task, runs in group.fixed_runs(fixed).items()}
+
+    def progress(run: Run) -> float:
+        return len(run.episodes) / run.requested if run.stop or run.requested >= usual[run.task] else 0
+
+    done = {rule: sum(map(progress, group.by_rule[rule].values())) for rule in fixed}
     broadest = max(fixed, key=done.__getitem__)
 
     def merit(rule: str) -> tuple[float, float, int | None]:
@@ -190,16 +196,18 @@ def _leading(blocks: list[_Block]) -> _Block:
     return (with_baseline or comparing or blocks)[0]
 
 
-def _drawn(blocks: list[_Block]) -> _Block:
-    """Return the broadest block that compares a user's own rule, or else the leading one."""
-    return next((block for block in blocks if block.has_own_rule and len(block.rows) > 1), _leading(blocks))
+def _drawn(blocks: list[_Block]) -> list[_Block]:
+    """Return the broadest block that compares each of a user's own rules, or else the leading one."""
+    comparing = [block for block in blocks if len(block.rows) > 1]
+    broadest = {rule: block for block in reversed(comparing) for rule in block.own_rules}
+    return [block for block in comparing if block in broadest.values()] or [_leading(blocks)]
 
 
 def _part(block: _Block, unfolded: bool) -> Table:
     rules = list(block.rows["rule"])
     title = joined(block.title, block.baseline if block.rows["difference"].notna().any() else "", by=", against ")
     hidden, contests = [*ONLY_IN_CSV, "condition", "tasks", "episodes", "against"], [block] * len(rules)
-    prominent = unfolded or block.has_own_rule
+    prominent = unfolded or bool(block.own_rules)
     return Table("", title, listed(rules), block.rows, contests=contests, hidden=hidden, prominent=prominent)
 
 

@@ -150,6 +150,18 @@ def test_the_figure_has_a_new_rule_that_ran_on_one_task(runs):
     names = {axes.get_title("left"): {text.get_text() for text in axes.texts} for axes in table.drawings[0].draw().axes}
     assert names["Under push, on adjust_bottle"] == {"Mine", "fixed_h10", "fixed_h25", "pace"}
     assert "The rows with one task are on adjust_bottle." in table.caption
+    write_job(runs, TASKS[1], "Other", solved(20), rule=custom(), **disturbance("push"))
+    assert {"Mine", "Other"} < {
+        text.get_text() for axes in leaderboard(runs).drawings[0].draw().axes for text in axes.texts
+    }
+
+
+def test_a_short_trial_of_a_horizon_shortens_no_other_rule(runs):
+    for task in TASKS:
+        write_job(runs, task, "fixed_h20", solved(14, 14), **disturbance("push"))
+    board = leaderboard(runs).data.query("disturbance == 'push'")
+    assert set(board["against"]) == {"fixed_h10"}
+    assert list(board.query("episodes == 80")["rule"]) == ["fixed_h10", "pace", "fixed_h25"]
 
 
 def test_a_rule_of_ones_own_cannot_take_a_baselines_label(tmp_path):

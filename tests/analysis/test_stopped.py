@@ -6,7 +6,7 @@ import pytest
 from analysis import InputError, load, tables
 from analysis.report import main
 from records.sequential import Comparison
-from tests.analysis.synthetic import disturbance, write_job
+from tests.analysis.synthetic import custom, disturbance, write_job
 
 
 def until(episodes, level=0.05, **more):
@@ -82,3 +82,12 @@ def test_damaged_terms_of_a_stop_are_refused(tmp_path):
     write_pair(tmp_path, "click_bell", 4, 20, **until(20, level=7))
     with pytest.raises(InputError, match=r"damaged provenance\.until"):
         load(tmp_path)
+
+
+def test_comparisons_that_the_sweep_did_not_make_are_corrected_for_each_other(tmp_path):
+    write_job(tmp_path, "click_bell", "Mine", [1] * 30, rule=custom(), **until(30))
+    for rule in "pace", "fixed_h5", "fixed_h10", "fixed_h25":
+        write_job(tmp_path, "click_bell", rule, [0, 0, 1] * 10, **(until(30) if rule == "pace" else {}))
+    rows = tables(load(tmp_path))["starter/differences"].set_index("against")
+    assert rows.loc["pace", "p_holm"] == pytest.approx(rows.loc["pace", "p"])
+    assert rows.loc["fixed_h10", "p_holm"] >= 4 * rows.loc["fixed_h10", "p"] > 0
