@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pace.background import DEFAULT_TIMEOUT, Background
+from pace.background import DEFAULT_TIMEOUT, STARTUP_TIMEOUT, Background
 from pace.calibration import Calibration
-from pace.context import Draw, Prediction, own_copy
+from pace.context import Draw, PlanError, Prediction, own_copy
 from pace.executor import Executor, Filter, Sampler
 from pace.profiles import Kinematics, as_actions, as_array
 from pace.robots import Robot
@@ -30,7 +30,7 @@ class ChunkBroker:
     Without `background`, `infer` blocks for as long as the policy takes whenever it replans. With it, only an
     episode's first call does: the policy then runs in a thread while the old plan carries on. Call `infer` once
     per control tick, since that is how the broker measures the delay. A query in the background that takes more
-    than `timeout` seconds raises TimeoutError.
+    than `timeout` seconds raises TimeoutError. The policy's very first answer may take `startup_timeout`.
     """
 
     held: int
@@ -46,6 +46,7 @@ class ChunkBroker:
         sampler: Sampler | None = None,
         background: bool = False,
         timeout: float = DEFAULT_TIMEOUT,
+        startup_timeout: float = STARTUP_TIMEOUT,
     ) -> None:
         if not callable(getattr(rule, "horizon", None)):
             raise ValueError(f"the rule must be one such as FixedHorizon(25) or Pace(threshold), not {rule!r}")
@@ -54,10 +55,11 @@ class ChunkBroker:
                 raise ValueError(f"{type(stage).__name__} needs {lacking.pop()}, which is not in the policy's `gives`")
         self._policy, self._robot = policy, robot
         self._executor = Executor(rule, action_filter, sampler)
-        self._background = Background(timeout) if background else None
+        self._background = Background(timeout, startup_timeout) if background else None
         self._episodes = 0
         self._check_units: UnitsCheck | None = None
         self._reset_is_due = False
+        self._precision = "float64"
         self._begin()
 
     @classmethod
@@ -75,6 +77,7 @@ class ChunkBroker:
         sampler: Sampler | None = None,
         background: bool = False,
         timeout: float = DEFAULT_TIMEOUT,
+        startup_timeout: float = STARTUP_TIMEOUT,
     ) -> ChunkBroker:
         """Run PACE, having checked that the calibration, or its file, was made for these settings.
 
@@ -92,7 +95,8 @@ class ChunkBroker:
             kinematics=kinematics,
             **profile,
         )
-        broker = cls(policy, rule, action_filter, robot, sampler=sampler, background=background, timeout=timeout)
+        timing: dict[str, Any] = {"background": background, "timeout": timeout, "startup_timeout": startup_timeout}
+        broker = cls(policy, rule, action_filter, robot, sampler=sampler, **timing)
         broker._check_units = calibration.units_check(robot)
         return broker
 
@@ -114,22 +118,14 @@ class ChunkBroker:
     def infer(self, obs: Any) -> dict[str, Any]:
         """Return the next action under `"actions"`. If the plan has run out, that is the last action again.
 
-        An error of the policy is raised here, also when it arose in the background. The next call asks again.
+        An error of the policy is raised here, also when it arose in the background. The arm may be anywhere after an
+        error, so the plan is dropped: the next call waits for a chunk that is predicted from its own observation.
         """
-
-        def look() -> tuple[Any, Draw]:
-            seen = own_copy(obs)  # the caller may reuse its buffers
-            return seen, partial(self._draw, seen, len(self._executor.executed))
-
-        if self._background and self._reset_is_due:
-            self._background.raise_if_busy()
-            self.reset()
-        if (action := self._loop.tick(look)) is None:
-            action, self.held = self._executor.executed[-1].copy(), self.held + 1
-        assert self._loop.source is not None
-        prediction, step = self._loop.source
-        others = _at(prediction.reply, step, len(prediction.chunk))
-        return others | {"actions": action.astype(_precision(prediction.reply["actions"]))}
+        try:
+            return self._next_reply(obs)
+        except BaseException:
+            self._loop.restart()
+            raise
 
     def reset(self) -> None:
         """Drop what is left of the plan, and any query under way. Call it between episodes."""
@@ -142,6 +138,30 @@ class ChunkBroker:
         self._begin()
         if hasattr(self._policy, "reset"):
             self._policy.reset()
+
+    def _next_reply(self, obs: Any) -> dict[str, Any]:
+        def look() -> tuple[Any, Draw]:
+            # Copies, since the caller may reuse its buffers, and a rule must not change what the policy sees.
+            return own_copy(obs), partial(self._draw, own_copy(obs), len(self._executor.executed))
+
+        if self._background and (self._reset_is_due or self._loop.source is None):
+            self._background.wait()  # for a query whose result is no longer wanted
+            self._background.raise_if_busy()
+        if self._reset_is_due:
+            self.reset()
+        if (action := self._loop.tick(look)) is None:
+            action, self.held = self._executor.executed[-1], self.held + 1
+        assert self._loop.source is not None
+        prediction, step = self._loop.source
+        return _at(prediction.reply, step, len(prediction.chunk)) | {"actions": self._checked(action)}
+
+    def _checked(self, action: np.ndarray) -> np.ndarray:
+        """Return the action as it leaves, in the policy's own type of float."""
+        with np.errstate(over="ignore"):
+            leaving = action.astype(self._precision)
+        if not np.isfinite(leaving).all() or (self._robot and leaving.shape != (self._robot.columns,)):
+            raise PlanError(f"a sampler or a filter made an action that this robot cannot take: {leaving.tolist()}")
+        return leaving
 
     def _begin(self) -> None:
         self._executor.reset(self._episodes)
@@ -165,12 +185,12 @@ class ChunkBroker:
             if name not in reply:
                 raise ValueError(f"the policy's reply has no {name!r}, only {', '.join(map(repr, reply))}")
         chunk = as_array(reply["actions"])
-        executed = self._executor.executed
-        width = self._robot.columns if self._robot else len(executed[0]) if executed else None
+        width = self._robot.columns if self._robot else self._executor.executed.shape[1]
         if width and chunk.shape[1:] != (width,):
             raise ValueError(f"the chunk has shape {chunk.shape}, and this robot takes (steps, {width})")
         if self._check_units:
             self._check_units(chunk, step)
+        self._precision = _precision(reply["actions"])
         return Prediction(as_actions(chunk), reply)
 
 

@@ -27,6 +27,9 @@ class Prediction:
     reply: Mapping[str, Any] = field(default_factory=dict)
     """What the policy answered with it, by name. It holds at least the outputs that were asked for."""
 
+    def copy(self) -> Prediction:
+        return Prediction(self.chunk.copy(), own_copy(dict(self.reply)))
+
 
 Draw = Callable[[Sequence[int], Sequence[str], Mapping[str, Any] | None], list[Prediction]]
 """Asks the policy for one batch at one observation, given which of this query's chunks they are (from 0, so that
@@ -51,13 +54,16 @@ def own_copy(value: Any) -> Any:
 
 @dataclass
 class Context:
+    """It holds only copies and read-only views, so writing to it changes no action."""
+
     observation: Any
     """What the policy was given. In `interrupt`, it is the present one."""
     remaining: np.ndarray
     """(n, D): what is left of the last plan. Its first action is due at the same moment as the new chunk's first."""
     delay: int
     """How many of `remaining` will run before the new chunk takes over."""
-    history: Sequence[np.ndarray] = field(repr=False)
+    history: np.ndarray = field(repr=False)
+    """(t, D): this episode's actions so far, read-only."""
     draw: Draw = field(repr=False)
     needed: Sequence[str] = ()
     """The policy's outputs that the rule or the sampler needs."""
@@ -71,12 +77,12 @@ class Context:
     notes: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.step = len(self.history)  # on a robot, the history grows while this query runs
+        self.step = len(self.history)
 
     @cached_property
     def executed(self) -> np.ndarray:
-        """(t, D): this episode's actions so far."""
-        return np.array(self.history[: self.step]).reshape(self.step, self.remaining.shape[1])
+        """(t, D): a copy of `history`."""
+        return np.array(self.history).reshape(self.step, self.remaining.shape[1])
 
     @property
     def trace(self) -> np.ndarray:

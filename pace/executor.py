@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import inspect
 import numbers
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeGuard
 
 import numpy as np
@@ -50,7 +50,10 @@ class Decision:
 
 
 class Executor:
-    """Holds one episode's plan. The rule sees the chunk as drawn, so a filter changes what runs and not how much."""
+    """Holds one episode's plan. The rule sees the chunk as drawn, so a filter changes what runs and not how much.
+
+    Stages are handed copies, and only what they return is used.
+    """
 
     _used: int
     """How many of the plan's actions have run."""
@@ -72,6 +75,13 @@ class Executor:
     def remaining(self) -> np.ndarray:
         return self._plan[self._used :]
 
+    @property
+    def executed(self) -> np.ndarray:
+        """(t, D): this episode's actions so far, read-only."""
+        actions = self._log[: self._steps]
+        actions.flags.writeable = False
+        return actions
+
     def context(self, observation: Any, draw: Draw, delay: int = 0) -> Context:
         needed = outputs_among([*getattr(self.rule, "needs", ()), *getattr(self.sampler, "needs", ())])
         fixed = self.rule.length if _is_fixed(self.rule) else None
@@ -79,17 +89,18 @@ class Executor:
 
     def decide(self, context: Context) -> Decision:
         """Run the sampler and the rule. It leaves the plan alone, so it may run in another thread meanwhile."""
-        context.chosen = chosen = self.sampler.choose(context) if self.sampler else context.predict()[0]
-        if not isinstance(chosen, Prediction):
-            raise PlanError(f"{type(self.sampler).__name__} must return one of the results of context.predict()")
-        if not len(context.remaining):  # only now is its width known
-            context.remaining = chosen.chunk[:0]
+        step, has_no_plan = context.step, not len(context.remaining)
+        chosen = _sampled(self.sampler, context) if self.sampler else context.predict()[0]
+        context.chosen = chosen.copy()
+        if has_no_plan:  # only now is its width known
+            context.remaining = np.empty((0, chosen.chunk.shape[1]))
             vars(context).pop("executed", None)
-        return Decision(chosen, self._horizon(chosen.chunk, context), context.step, context.notes)
+        horizon = self._horizon(chosen.chunk, context, is_first=not step)
+        return Decision(chosen, horizon, step, dict(context.notes))
 
     def interrupts(self, context: Context, decision: Decision) -> bool:
         """Ask a rule that `watches` whether to leave that decision's chunk now. Its notes join the decision's."""
-        context.chosen = replace(decision.prediction, chunk=decision.prediction.chunk.copy())
+        context.chosen = decision.prediction.copy()
         context.index = context.step - decision.step
         answer = self.rule.interrupt(context)  # type: ignore[attr-defined]
         if hasattr(answer, "item") and getattr(answer, "ndim", None) == 0:  # NumPy's and Torch's scalars
@@ -101,13 +112,22 @@ class Executor:
 
     def follow(self, actions: np.ndarray) -> None:
         """Replace the plan. The first of `actions` is the next to run."""
+        if self._steps and actions.shape[1] != self._log.shape[1]:
+            raise PlanError(f"the chunk has {actions.shape[1]} columns, and the earlier ones {self._log.shape[1]}")
         self._plan = actions if self.filter is None else self._through(self.filter, actions)
         self._used = 0
 
+    def drop_plan(self) -> None:
+        """Forget what was to come. The next plan is not joined to this one, by a sampler or by a filter."""
+        self._plan, self._used = self._plan[:0], 0
+
     def next_action(self) -> np.ndarray:
-        self.executed.append(action := self._plan[self._used].copy())
-        self._used += 1
-        return action.copy()
+        action = self._plan[self._used].copy()
+        if self._steps == len(self._log):
+            self._log = np.resize(self._log, (2 * self._steps + 64, len(action)))
+        self._log[self._steps] = action
+        self._steps, self._used = self._steps + 1, self._used + 1
+        return action
 
     def plan(self, chunk: ArrayLike) -> np.ndarray:
         """Take a chunk that is already drawn, and return the (horizon, D) actions to execute before looking again."""
@@ -125,14 +145,14 @@ class Executor:
         return np.array([self.next_action() for _ in range(horizon)])
 
     def _clear(self) -> None:
-        self.executed: list[np.ndarray] = []
+        self._log, self._steps = np.empty((0, 0)), 0
         self._plan, self._used = np.empty((0, 0)), 0
         self._filter_is_new = True
 
     def _through(self, action_filter: Filter, actions: np.ndarray) -> np.ndarray:
-        if not self._filter_is_new and not self.executed:  # the opening plan is replaced before any of it has run
-            action_filter.reset()
         executed = 0 if self._filter_is_new else self._used
+        if not self._filter_is_new and not executed:  # the last plan was dropped, or none of it has run
+            action_filter.reset()
         try:
             plan = _filtered(action_filter, actions, executed)
         except Exception:
@@ -142,15 +162,14 @@ class Executor:
         self._filter_is_new = False
         return plan
 
-    def _horizon(self, chunk: np.ndarray, context: Context) -> int:
+    def _horizon(self, chunk: np.ndarray, context: Context, is_first: bool) -> int:
         name = type(self.rule).__name__
-        if not context.step and hasattr(self.rule, "check_first_chunk"):
+        if is_first and hasattr(self.rule, "check_first_chunk"):
             try:
                 self.rule.check_first_chunk(chunk.copy())
             except ValueError as error:
                 raise PlanError(f"{name} cannot run on this policy's chunks: {error}") from None
-        # A copy, because a user's rule must not be able to edit the actions.
-        horizon = self.rule.horizon(chunk.copy(), *[context] * self._takes_context)
+        horizon = self.rule.horizon(chunk.copy(), context) if self._takes_context else self.rule.horizon(chunk.copy())
         if isinstance(horizon, bool) or not isinstance(horizon, numbers.Integral) or not 1 <= horizon <= len(chunk):
             raise PlanError(f"{name} chose {horizon!r}; a horizon is a whole number from 1 to {len(chunk)}")
         return int(horizon)
@@ -186,6 +205,32 @@ def _takes_context(rule: Rule) -> bool:
     """A second parameter with a default is the rule's own business, unless it is called `context`."""
     parameters = [*inspect.signature(rule.horizon).parameters.values()][1:2]
     return any(p.kind <= p.POSITIONAL_OR_KEYWORD and (p.name == "context" or p.default is p.empty) for p in parameters)
+
+
+def _sampled(sampler: Sampler, context: Context) -> Prediction:
+    """Return the sampler's choice as the policy drew it. A sampler may also make a chunk, as from the old plan."""
+    name, draw = type(sampler).__name__, context.draw
+    handed_out: list[tuple[Prediction, Prediction]] = []
+
+    def draw_copies(*arguments: Any) -> list[Prediction]:
+        pairs = [(original.copy(), original) for original in draw(*arguments)]
+        handed_out.extend(pairs)
+        return [copy for copy, _ in pairs]
+
+    context.draw = draw_copies
+    chosen = sampler.choose(context)
+    context.draw = draw
+    if not isinstance(chosen, Prediction):
+        raise PlanError(f"{name} must return one of the results of context.predict()")
+    for copy, original in handed_out:
+        if chosen is copy:
+            if not np.array_equal(copy.chunk, original.chunk):
+                raise PlanError(f"the sampler {name} edited the chunk that it chose; work on chunk.copy()")
+            return original
+    try:
+        return Prediction(as_actions(chosen.chunk, f"chunk from the sampler {name}"), chosen.reply).copy()
+    except ValueError as error:
+        raise PlanError(str(error)) from None
 
 
 def _filtered(action_filter: Filter, chunk: np.ndarray, executed: int) -> np.ndarray:

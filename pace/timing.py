@@ -15,7 +15,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from pace.context import Draw, PlanError, Prediction
+from pace.context import Draw, PlanError, Prediction, own_copy
 from pace.executor import Decision, Executor
 
 Look = Callable[[], tuple[Any, Draw]]
@@ -31,6 +31,10 @@ class Inference(Protocol):
     delay: int
     """The ticks that the next query is expected to take."""
 
+    def run(self, work: Callable[[], Decision]) -> Decision:
+        """Do the work before the arm moves, in no ticks."""
+        ...
+
     def start(self, work: Callable[[], Decision]) -> None: ...
 
     def poll(self, ticks: int) -> Decision | None:
@@ -45,6 +49,9 @@ class Latency:
 
     def __init__(self, steps: int = 0, mode: Literal["wait", "async"] = "wait") -> None:
         self.delay, self.asynchronous = steps, mode == "async"
+
+    def run(self, work: Callable[[], Decision]) -> Decision:
+        return work()
 
     def start(self, work: Callable[[], Decision]) -> None:
         self._result = work()
@@ -76,10 +83,11 @@ class ControlLoop:
         """Return this tick's action, or None if the arm has to hold.
 
         It calls `look` only to make a query. For a rule that watches it calls `glance`, which is `look` by default.
+        To go on after an error, call `restart` first.
         """
         self._now += 1
         self._collect()
-        if self._executor.watches and self._age is None and self.decisions:
+        if self._executor.watches and self._age is None and self.decisions and self.source:
             self._watch(glance or look)
         if self._age is None and len(self._executor.executed) >= self._next_query:
             self._query(*look())
@@ -92,6 +100,11 @@ class ControlLoop:
         self.runs[-1] += 1
         self.source = self.source[0], self.source[1] + 1
         return self._executor.next_action()
+
+    def restart(self) -> None:
+        """Drop the plan and any query under way. The next tick looks, and waits for its chunk as the first did."""
+        self._executor.drop_plan()
+        self.source, self._age, self._next_query = None, None, 0
 
     @property
     def clipped(self) -> int:
@@ -121,31 +134,27 @@ class ControlLoop:
     def _query(self, observation: Any, draw: Draw) -> None:
         executor, inference, is_first = self._executor, self._inference, self.source is None
         if is_first and not inference.asynchronous:
-            self._adopt(executor.decide(executor.context(observation, draw)))
+            self._adopt(inference.run(partial(executor.decide, executor.context(observation, draw))))
             return
         if is_first:  # a chunk to run until the first one arrives that the rule decides on
-            first, drawn = self._opening_chunk(observation, draw)
-            self._switch(first, 0)
-            draw = partial(_with_later_noise, draw, drawn)
+            self._switch(self._opening_chunk(observation, draw), 0)
+            draw = partial(_with_later_noise, draw)
         context = executor.context(observation, draw, inference.delay if inference.asynchronous else 0)
         inference.start(partial(executor.decide, context))
         self._age = 0
         self._collect()
 
-    def _opening_chunk(self, observation: Any, draw: Draw) -> tuple[Prediction, int]:
-        """Return it, and how many chunks were drawn for it. On a robot, the rule can refuse it like any other."""
+    def _opening_chunk(self, observation: Any, draw: Draw) -> Prediction:
+        """On a robot, the rule can refuse it like any other."""
         if not self._inference.moves_a_robot:
-            return draw([0], (), None)[0], 1
-        context = self._executor.context(observation, draw)
-        return self._executor.decide(context).prediction, context.samples
+            return draw([0], (), None)[0]
+        context = self._executor.context(own_copy(observation), draw)
+        return self._inference.run(partial(self._executor.decide, context)).prediction
 
     def _collect(self) -> None:
-        if (age := self._age) is not None:
-            self._age = None  # should the policy have raised, the next tick asks again
-            if decision := self._inference.poll(age):
-                self._adopt(decision)
-            else:
-                self._age = age
+        if self._age is not None and (decision := self._inference.poll(self._age)):
+            self._age = None
+            self._adopt(decision)
 
     def _adopt(self, decision: Decision) -> None:
         horizon, length = decision.horizon, len(decision.prediction.chunk)
@@ -164,9 +173,9 @@ class ControlLoop:
             self.runs.append(0)
 
 
-def _with_later_noise(draw: Draw, drawn: int, indices: Any, needed: Any, guidance: Any) -> list[Prediction]:
+def _with_later_noise(draw: Draw, indices: Any, needed: Any, guidance: Any) -> list[Prediction]:
     """The first observation is used twice, and its second chunk needs other noise."""
-    return draw([index + drawn for index in indices], needed, guidance)
+    return draw([index + 1 for index in indices], needed, guidance)
 
 
 def _refuse_to_draw(*_: object) -> list[Prediction]:

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pace import ChunkBroker, FixedHorizon, Pace, PlanError
+from pace import ALOHA, ChunkBroker, Context, FixedHorizon, Pace, PlanError
+from pace.context import Prediction
 from pace.filters import Blend, LowPass, TemporalEnsemble
 from pace.rivals import Aac
 from pace.samplers import Bid
@@ -37,33 +38,82 @@ def instant_threads(monkeypatch):
 
 
 class Follower:
-    """Its chunks all follow one path, each after its own number of ticks. Some are faulty, as `script` says."""
+    """Its chunks follow one path from where the arm is, each after its own number of ticks. Some are faulty."""
 
     def __init__(self, path, length, script):
         self.path, self.length, self.script = path, length, script
         self.calls, self.now, self.ready_at = 0, 0, 0
+        self.opening = True  # the broker waits for this chunk, so no tick can pass meanwhile
         self.changed = threading.Condition()
 
     def infer(self, observation):
         ticks, fault = self.script[self.calls % len(self.script)]
         self.calls += 1
-        if threading.current_thread() is not threading.main_thread():
+        is_opening, self.opening = self.opening, False
+        if threading.current_thread() is not threading.main_thread() and not is_opening:
             with self.changed:
                 self.ready_at = observation["tick"] + ticks
                 assert self.changed.wait_for(lambda: self.now >= self.ready_at, PATIENCE)
-        chunk = self.path[observation["step"] :][: self.length].copy()
+        chunk = self.path[observation["step"] :][: self.length] + observation["offset"]
         if fault == "raises":
             raise ConnectionError
         if fault == "not finite":
             chunk[-1, 0] = np.nan
         chunk[:, 1] += POISON * {None: 0, "not finite": 1, "rule": 1, "filter": -1}[fault]
-        return chunk
+        return {"actions": chunk, "echo": chunk.copy()}
 
     def advance(self, broker, ticks=1):
         with self.changed:
             self.now += ticks
             self.changed.notify_all()
         settle(broker, lambda: self.ready_at > self.now)
+
+
+def scribble(value):
+    """Write into all that can be reached from `value` by a public name."""
+    if isinstance(value, np.ndarray) and value.flags.writeable:
+        value += POISON
+    elif isinstance(value, dict):
+        for part in value.values():
+            scribble(part)
+    elif isinstance(value, Prediction):
+        scribble(vars(value))
+    elif isinstance(value, Context):
+        scribble({"executed": value.executed, **vars(value)})
+        value.step = value.index = value.delay = 7
+        value.chosen = Prediction(np.full((50, 14), POISON))
+
+
+class Scribbling:
+    """A rule that writes into what it is given, at once and again at every later call."""
+
+    def __init__(self, rule):
+        self.rule, self.given = rule, {}
+
+    def horizon(self, chunk, context):
+        horizon = self.rule.horizon(chunk)
+        self.given |= {"chunk": chunk, "chosen": context.chosen}
+        scribble(self.given | {"context": context})
+        return horizon
+
+
+class ScribblingWatcher(Scribbling):
+    def interrupt(self, context):
+        scribble(self.given | {"context": context})
+        return False
+
+
+class ScribblingSampler:
+    """It leaves alone only the chunk that it chooses, and that only until its next call."""
+
+    def __init__(self):
+        self.given = {}
+
+    def choose(self, context):
+        scribble(self.given | {"observation": context.observation, "remaining": context.remaining})
+        (self.given["chosen"],) = context.predict()
+        scribble(self.given["chosen"].reply)
+        return self.given["chosen"]
 
 
 class Refusing:
@@ -78,7 +128,7 @@ class Watched:
     """A filter that holds the executor to its contract, and fails only after it has taken a chunk in."""
 
     def __init__(self, inner):
-        self.inner, self.is_new, self.has_failed = inner, True, False
+        self.inner, self.is_new = inner, True
 
     def reset(self):
         self.is_new = True
@@ -87,10 +137,7 @@ class Watched:
     def apply(self, chunk, executed):
         assert (executed == 0) == self.is_new
         self.is_new, plan = False, self.inner.apply(chunk, executed)
-        if chunk[0, 1] < -POISON / 2:
-            self.has_failed = True
-            return plan[:0]
-        return plan
+        return plan[:0] if chunk[0, 1] < -POISON / 2 else plan
 
 
 @given(
@@ -104,31 +151,66 @@ class Watched:
         max_size=8,
     ),
     background=st.sampled_from([True, True, False]),
+    scribbler=st.sampled_from([lambda rule: rule, Scribbling, ScribblingWatcher]),
+    sampler=st.sampled_from([None, ScribblingSampler]),
 )
-def test_no_action_jumps_further_than_the_chunks_do_and_none_comes_from_a_refused_chunk(
-    seed, length, kind, rule, script, background
+def test_no_action_jumps_from_where_the_arm_is_and_none_comes_from_a_refused_chunk_or_from_a_rule(
+    seed, length, kind, rule, script, background, scribbler, sampler
 ):
     path = wandering(seed, 200)
     path[:, 1] = 0
     if kind is None:
         script = [(ticks, None if fault == "filter" else fault) for ticks, fault in script]
-    policy, watched, actions = Follower(path, length, script), kind and Watched(kind()), []
-    broker = ChunkBroker(policy, Refusing(rule), watched, background=background, timeout=PATIENCE)
+    policy, stages = Follower(path, length, script), (scribbler(Refusing(rule)), kind and Watched(kind()))
+    broker = ChunkBroker(policy, *stages, sampler=sampler and sampler(), background=background, timeout=PATIENCE)
+    largest_moves, offset, given = np.abs(np.diff(path, axis=0)).max(axis=0), np.zeros(14), 0
+    arm = path[0]
     try:
         for tick in range(100):
+            step = given - broker.held
             try:
-                actions.append(broker.infer({"tick": tick, "step": len(actions) - broker.held})["actions"])
+                reply = broker.infer({"tick": tick, "step": step, "offset": offset})
             except (ConnectionError, ValueError):
                 assert any(fault for _, fault in script)
+                offset[0] += 1  # someone moves the arm
+                arm = path[max(step - 1, 0)] + offset
+                policy.advance(broker, 1000)
+                policy.now, policy.opening = tick, True
+            else:
+                assert (np.abs(reply["actions"] - arm) <= largest_moves + 1e-12).all()
+                assert not reply["echo"][1]
+                arm, given = reply["actions"], given + 1
             policy.advance(broker)
     finally:
         policy.advance(broker, 1000)
-    actions = np.array([path[0], *actions])
-    assert not actions[:, 1].any()
-    if not (watched and watched.has_failed):  # a filter that starts afresh has lost its lag
-        assert (np.abs(np.diff(actions, axis=0)) <= np.abs(np.diff(path, axis=0)).max(axis=0) + 1e-12).all()
     if not any(fault for _, fault in script):
-        assert len(actions) - broker.held > length
+        assert given - broker.held > length
+
+
+class Choosing:
+    def __init__(self, choose):
+        self.choose = choose
+
+
+def edited(context):
+    (chosen,) = context.predict()
+    chosen.chunk[3] = 1
+    return chosen
+
+
+@pytest.mark.parametrize(
+    ("choose", "cause"),
+    [
+        (edited, "edited the chunk that it chose"),
+        (lambda context: Prediction(context.predict()[0].chunk * np.nan), "non-finite"),
+        (lambda context: Prediction(context.predict()[0].chunk[:, :7]), "cannot take"),
+        (lambda context: Prediction(context.predict()[0].chunk + 1e39), "cannot take"),
+    ],
+)
+def test_what_a_sampler_makes_is_checked_before_it_leaves(choose, cause):
+    broker = ChunkBroker(lambda _: np.zeros((50, 14), "f4"), FixedHorizon(5), robot=ALOHA, sampler=Choosing(choose))
+    with pytest.raises(PlanError, match=cause):
+        broker.infer({})
 
 
 def ramp(observation):
@@ -225,7 +307,43 @@ def test_a_query_past_its_deadline_is_an_error_until_it_returns_and_its_chunk_is
     policy.released.set()
     settle(broker)
     actions = [broker.infer(2.0)["actions"][0] for _ in range(3) if not settle(broker)]
-    assert (actions, policy.resets) == ([2.0 if resets else 1.0, 2.0, 2.0], resets)
+    assert (actions, policy.resets) == ([2.0, 2.0, 2.0], resets)
+
+
+def test_a_late_chunk_is_dropped_even_if_no_tick_fell_within_the_wait():
+    policy = Stuck()
+    broker = ChunkBroker(policy, FixedHorizon(5), background=True, timeout=0.05)
+    broker.infer(1.0)
+    time.sleep(0.1)
+    policy.released.set()
+    settle(broker)
+    with pytest.raises(TimeoutError):
+        broker.infer(1.0)
+    assert broker.infer(2.0)["actions"] == 2.0
+
+
+def test_the_first_answer_has_a_deadline_of_its_own():
+    policy = Stuck()
+    policy.calls = 1
+    broker = ChunkBroker(policy, FixedHorizon(5), background=True, timeout=0.05, startup_timeout=0.2)
+    with pytest.raises(TimeoutError, match=r"not answered in 0\.2 s.*`startup_timeout`"):
+        broker.infer(1.0)
+    policy.released.set()
+
+
+def test_a_model_may_compile_once_and_a_later_episodes_first_query_has_the_usual_deadline():
+    waits, released = iter([0.5, 0, PATIENCE]), threading.Event()
+
+    def policy(observation):
+        released.wait(next(waits))
+        return np.zeros((50, 14))
+
+    broker = ChunkBroker(policy, FixedHorizon(5), background=True, timeout=0.3)
+    broker.infer({})
+    broker.reset()
+    with pytest.raises(TimeoutError, match=r"not answered in 0\.3 s.*`timeout`"):
+        broker.infer({})
+    released.set()
 
 
 def test_every_query_runs_under_the_callers_torch_modes():
@@ -253,11 +371,14 @@ def test_every_query_runs_under_the_callers_torch_modes():
 
 
 ENDS_DURING_A_QUERY = """
-import threading, time, numpy, torch
+import time, numpy, torch
 from pace import ChunkBroker, FixedHorizon
 
+calls = []
+
 def policy(observation):
-    if threading.current_thread() is not threading.main_thread():
+    calls.append(observation)
+    if len(calls) > 1:
         until = time.monotonic() + 2
         while time.monotonic() < until:
             torch.ones(200, 200) @ torch.ones(200, 200)

@@ -100,9 +100,11 @@ class SlowPolicy:
     def __init__(self, seconds):
         self.seconds, self.now, self.ready_at, self.error = seconds, Fraction(0), None, None
         self.changed = threading.Condition()
+        self.opening = True  # the broker waits for this chunk, so no time can pass meanwhile
 
     def infer(self, observation):
-        if threading.current_thread() is not threading.main_thread():
+        is_opening, self.opening = self.opening, False
+        if not is_opening:
             with self.changed:
                 self.ready_at = self.now + self.seconds
                 self.changed.wait_for(lambda: self.now >= self.ready_at)
@@ -152,7 +154,7 @@ def test_an_error_in_the_background_is_raised_in_the_caller_and_the_next_call_as
     policy.error, broker = ConnectionError("gone"), ChunkBroker(policy, FixedHorizon(25), background=True)
     with pytest.raises(ConnectionError, match="gone"):
         policy.control(broker, 10)
-    policy.error = None
+    policy.error, policy.opening = None, True
     assert policy.control(broker, 60, position=2.0) == list(range(3, 63))
 
 
