@@ -51,6 +51,6 @@ limits:
   retries: 3
   episode_seconds: 3600     # a worker that takes longer counts as hung
   start_seconds: 900        # for a worker or server to find room and start
-  check_seconds: 180        # for a card to render one picture
+  check_seconds: 180        # for a card to render one observation
   leak_mb: 3000             # growth at which a worker is replaced
   calls_per_worker: 200     # the bound on GPU memory that leaks unseen

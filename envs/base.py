@@ -27,7 +27,7 @@ class Snapshot:
     """For the cameras of `images` and `depth`."""
     arm_poses: ArmPoses = field(default_factory=ArmPoses)
     robotwin: dict[str, Any] = field(default_factory=dict)
-    """If asked for, RoboTwin's own `now_obs` (from `get_obs`), `take_action_cnt`, `step_lim` and `task_name`."""
+    """If asked for, RoboTwin's own `now_obs` (from `get_obs`), its task's plain values, and the names `withheld`."""
 
 
 class Environment(Protocol):

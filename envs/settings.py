@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import Literal
 
 
 class SimulatorError(RuntimeError):
     """The simulator or its files are at fault, and trying again cannot help. The message says how to mend it."""
+
+
+def has_software_vulkan() -> bool:
+    """Lavapipe, named as docs/paper.md says, is then the only device that SAPIEN sees."""
+    return "lvp_icd" in os.environ.get("VK_DRIVER_FILES", os.environ.get("VK_ICD_FILENAMES", ""))
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,9 @@ class Executor:
     Stages are handed copies, and only what they return is used.
     """
 
+    _log: np.ndarray
+    """Its first `_steps` rows are the actions that have run."""
+    _steps: int
     _used: int
     """How many of the plan's actions have run."""
 

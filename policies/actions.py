@@ -20,6 +20,7 @@ POSE_WORDS = {"x", "y", "z", "rx", "ry", "rz", "qx", "qy", "qz", "qw", "eef", "t
 GRIPPER_SLACK = 0.1
 OPEN = {"max": 0.9, "q99": 0.5}  # a gripper may close at once, and stay closed
 MAX_GRIPPER = 2.0  # RoboTwin clips a gripper's target, so a policy may overshoot a little
+CLOSED_FAR_BEYOND_ZERO = 0.5
 NEAR_ZERO = 0.2
 FAR_RADIANS = 0.7
 """Ten times the expert's usual step, and less than the table's height in metres, which any pose exceeds."""
@@ -95,6 +96,8 @@ def first_chunk_fault(chunk: np.ndarray, state: np.ndarray, space: ActionSpace =
         return f"the first chunk's joints reach {np.abs(joints).max():.3g}, perhaps degrees"
     if np.abs(grippers).max() > MAX_GRIPPER:
         return f"the first chunk's grippers reach {np.abs(grippers).max():.3g}"
+    if np.median(grippers) < -CLOSED_FAR_BEYOND_ZERO:
+        return f"the first chunk's grippers are at {np.median(grippers):.2g}, and the robot's are open at 1"
     if np.abs(chunk).max() < NEAR_ZERO and state[list(space.grippers)].min() > 0.5:
         return "the first chunk is near zero throughout, even for the open grippers, as deltas would be"
     return ""

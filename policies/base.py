@@ -44,8 +44,8 @@ class Observation:
     step: int = 0
     """The episode's ticks before this one. An action is a tick, and so is a hold for the policy."""
     robotwin: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """For a policy with `reads_robotwin = True`: RoboTwin's own `now_obs` (the dictionary of `get_obs`),
-    `take_action_cnt`, `step_lim` and `task_name`."""
+    """For a policy with `reads_robotwin = True`: RoboTwin's own `now_obs` (the dictionary of `get_obs`), and the
+    task's plain values, such as `take_action_cnt` and `step_lim`. `withheld` names its other attributes."""
 
     @property
     def end_effectors(self) -> np.ndarray:
@@ -76,7 +76,8 @@ class Policy(Protocol):
 
     Its `actions` are "joints" unless it says "ee", and `depth` may name cameras as `cameras` does.
     It may say in `gives` what rules and samplers can ask of it: "samples" (the default), "guidance", and the name of
-    anything that `predict` returns beside `actions` in a mapping, such as "trace" or "attention".
+    anything that `predict` returns beside `actions` in a mapping, such as "trace" or "attention". If it learns that
+    its chunks must run whole, it says why in `cannot_be_cut`.
 
     For guidance, or to draw samples as one batch, it has `sample(observation, seeds, trace, guidance)`. That returns
     the same mapping with a leading axis of k: (k, L, 14) `actions`, and if asked a (k, steps, L, 14) `trace` of

@@ -13,6 +13,8 @@ from pace_storage.digests import files_under
 from policies.base import PolicyError
 from policies.hub import HubRepository, is_hub_id
 
+TERMS = ("TERMS.md", "NOTICE", "LICENSE", "LICENSE.md")
+
 
 class Folder:
     """Has the methods of a `HubRepository`, with nothing to download."""
@@ -96,8 +98,13 @@ class Checkpoints:
     def fetch(self, task: str) -> Path:
         """Return the task's folder, having downloaded what is missing or damaged."""
         files = self.files(task)
-        self.source.ensure(files.names)
+        self.source.ensure([*files.names, *self._terms()])
         return self.source.root / files.prefix
+
+    def terms_of_use(self) -> list[Path]:
+        """Return the files in which their publisher says how they may be used, having downloaded them."""
+        self.source.ensure(self._terms())
+        return [self.source.root / name for name in self._terms()]
 
     def stored_bytes(self, task: str) -> int:
         return sum(map(self.source.size, self.files(task).parts["weights"].values()))
@@ -105,3 +112,6 @@ class Checkpoints:
     def check_space(self, tasks: Iterable[str]) -> None:
         """Raise PolicyError unless this machine has room for whatever these tasks still need downloaded."""
         self.source.check_space({name for task in tasks for name in self.files(task).names})
+
+    def _terms(self) -> list[str]:
+        return list(filter(self.source.has, TERMS))

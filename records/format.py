@@ -67,6 +67,13 @@ class Job:
         """When a sweep last asked for it, as an ISO time. Formats 1 and 2 do not say."""
         return self.provenance.get("swept")
 
+    @property
+    def hides_calls(self) -> bool:
+        """Whether the policy may answer from a queue, so that its episodes' `calls` are not runs of its network."""
+        policy = self.settings.get("policy")
+        has_own_schedule = isinstance(policy, dict) and str(policy.get("name")).endswith("_own_schedule")
+        return has_own_schedule or bool(self.provenance.get("hides_calls"))
+
     @cached_property
     def id(self) -> str:
         return digest([self.setup, self.task, self.settings])

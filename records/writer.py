@@ -109,7 +109,7 @@ def _continued(stored: Job, asked: Job, count: int) -> Job:
 
     Its provenance has `until` for as long as its own results may have decided its length.
     """
-    news = {name: value for name, value in asked.provenance.items() if name in ("follows", "swept")}
+    news = {name: value for name, value in asked.provenance.items() if name in ("follows", "swept", "hides_calls")}
     provenance, episodes = stored.provenance | news, max(stored.episodes, asked.episodes)
     was_stopped, adds_episodes = "until" in provenance, asked.episodes > count
     if "until" not in asked.provenance:

@@ -16,8 +16,9 @@ class SweepError(RuntimeError):
 def run(*overrides: str, config_dir: str | Path | None = None, **classes: type) -> list[Path]:
     """Run a sweep as `python -m runners.sweep` does, and return its jobs' folders.
 
-    `rule=MyRule` stands for `rule=custom` with that class as its `_target_`, and likewise for `sampler`, `filter`
-    and `policy`. A wrong command or setup raises before any work starts, and a failure raises `SweepError`.
+    `rule=MyRule` stands for `rule=custom` with that class as its `_target_`, and likewise for `sampler`, `filter`,
+    `disturbance` and `policy`. A wrong command or setup raises before any work starts, and a failure raises
+    `SweepError`.
     """
     from runners.cli.command import check_installation
 

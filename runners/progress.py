@@ -10,4 +10,7 @@ class Progress:
 
     def say(self, text: str) -> None: ...
 
+    def note(self, text: str) -> None:
+        """Say it once, however many tasks it holds for."""
+
     def warn(self, text: str) -> None: ...

@@ -60,6 +60,14 @@ def test_the_wheel_holds_our_packages_and_configs_and_nothing_else(site_packages
     assert run_script(site_packages, tmp_path, {}, script) == f"{site_packages}/envs/catalog.py\n"
 
 
+def test_an_editable_install_exposes_only_the_wheels_packages(site_packages, tmp_path):
+    (wheel,) = build.WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["editable"])
+    with zipfile.ZipFile(wheel) as archive:
+        (paths,) = (archive.read(name).decode() for name in archive.namelist() if name.endswith(".pth"))
+    exposed = {path.name: path.resolve() for folder in paths.split() for path in Path(folder).iterdir()}
+    assert exposed == {path.name: ROOT / path.name for path in site_packages.glob("*/") if "." not in path.name}
+
+
 @pytest.fixture(scope="module")
 def base_install(site_packages, tmp_path_factory):
     """The wheel with NumPy and SciPy, and nothing else."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import records
 from analysis.errors import InputError
-from analysis.load.episodes import from_records
+from analysis.load.episodes import COUNT, from_records
 from analysis.load.runs import Run, Stop
 from analysis.load.settings import flatten, split
 from analysis.wording import counted
@@ -78,12 +78,15 @@ def _run(copies: dict[Path, records.Job], episodes: Sequence[records.Episode]) -
     follows = job.provenance.get("follows")
     created = [_time(path, copy.provenance.get("created")) for path, copy in copies.items()]
     swept = [_time(path, copy.last_swept) for path, copy in copies.items() if copy.last_swept]
+    frame = from_records(episodes, folder)
+    if any(copy.hides_calls for copy in copies.values()):
+        frame[["calls", "samples"]] = COUNT("nan")
     return Run(
         job.setup,
         job.task,
         job.rule,
         settings,
-        from_records(episodes, folder),
+        frame,
         requested,
         finished=len(episodes) == requested > 0,
         folders=tuple(copies),

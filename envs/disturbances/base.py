@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from envs.base import Environment, Snapshot
+from envs.settings import SimulatorError
 from pace_actions import ActionSpace
 
 
@@ -33,8 +36,8 @@ class DisturbedEnvironment:
     """Wraps an environment that has just been reset. Its clock counts actions and holds alike."""
 
     def __init__(self, env: Environment, disturbance: Disturbance, seed: int) -> None:
-        self._env, self._disturbance, self._seed, self._clock = env, disturbance, seed, 0
-        disturbance.begin(seed)
+        self._env, self._disturbance, self._seed = env, disturbance, seed
+        self._begin()
 
     @property
     def space(self) -> ActionSpace:
@@ -48,22 +51,37 @@ class DisturbedEnvironment:
     def termination(self) -> str | None:
         return self._env.termination
 
+    @property
+    def events(self) -> list[dict[str, Any]]:
+        """The disturbance's, as JSON holds them."""
+        try:
+            text = json.dumps(self._disturbance.events, default=lambda array: array.tolist(), allow_nan=False)
+            return [event | {"tick": operator.index(event["tick"])} for event in json.loads(text)]
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise SimulatorError(
+                "each of a disturbance's events must be a dictionary of finite numbers and text, with a whole `tick`"
+            ) from None
+
     def reset(self, seed: int) -> None:
         self._env.reset(seed)
-        self._disturbance.begin(self._seed)
-        self._clock = 0
+        self._begin()
 
     def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = (), robotwin: bool = False) -> Snapshot:
         return self._disturbance.seen(self._env.observe(cameras, depth, robotwin), self._clock)
 
     def step(self, action: np.ndarray, counted: bool = True) -> None:
-        self._env.step(self._disturbance.executed(action, self._clock), counted)
+        self._env.step(self._disturbance.executed(np.array(action), self._clock), counted)
         self._clock += 1
         if self.termination is None:
             self._disturbance.on_tick(self._env, self._clock)
 
     def close(self) -> None:
         self._env.close()
+
+    def _begin(self) -> None:
+        self._clock = 0
+        Disturbance.begin(self._disturbance, self._seed)  # a user's `begin` need not call it
+        self._disturbance.begin(self._seed)
 
 
 def checked_strength(name: str, value: float, most: float) -> float:

@@ -18,7 +18,7 @@ from envs.robotwin.patches.files import raise_on_damaged_visuals
 from envs.robotwin.patches.rendering import clear_cache
 from envs.robotwin.patches.shortcuts import fast_scene
 from envs.robotwin.patches.tasks import rename_listed_models
-from envs.robotwin.probe import working_denoiser
+from envs.robotwin.probe import picture_deadline, working_denoiser
 from envs.robotwin.source import Source
 from envs.robotwin.stepping import ExactStepper, PoseStepper, Stepper
 from envs.scenes import Scene
@@ -37,6 +37,8 @@ class RoboTwinEnv:
         self.settings, self.name, self.render = settings, task, render
         self.space = SPACES[settings.actions]
         self.task: Any = None
+        self.episode = 0
+        """Its number, which RoboTwin's evaluator shows to a policy."""
         self.steps = 0
         self.termination: str | None = None
         self.joint_path: list[np.ndarray] = []
@@ -77,7 +79,7 @@ class RoboTwinEnv:
             seen.robotwin.update(self._own_observation())
         if not cameras and not depth:
             return seen
-        with self._checked_rendering():
+        with self._checked_rendering(), picture_deadline():
             self.task._update_render()
             for name in dict.fromkeys([*cameras, *depth]):
                 camera = self._camera(name)
@@ -113,7 +115,7 @@ class RoboTwinEnv:
             head = self._camera("head_camera")
             self._video_camera = self.task.scene.add_camera("video", head.width, head.height, head.fovy, 0.1, 100)
             self._video_camera.entity.set_pose(head.entity.get_pose())
-        with raise_on_damaged_visuals():
+        with raise_on_damaged_visuals(), picture_deadline():
             self.task.scene.update_render()
             self._video_camera.take_picture()
             return sensors.colours(self._video_camera)
@@ -124,9 +126,12 @@ class RoboTwinEnv:
         self.task = self._stepper = self._video_camera = None
 
     def _own_observation(self) -> dict[str, Any]:
-        with self._checked_rendering():
+        with self._checked_rendering(), picture_deadline():
             now = type(self.task).get_obs(self.task)  # the stepper has replaced the object's own
-        return {"now_obs": now, "take_action_cnt": self.steps, "step_lim": self.task.step_lim, "task_name": self.name}
+        values = {name: value for name, value in vars(self.task).items() if isinstance(value, int | float | str | None)}
+        values |= {"take_action_cnt": self.steps, "test_num": self.episode, "ep_num": self.episode}
+        withheld = frozenset(name for name in dir(self.task) if name not in values and not name.startswith("__"))
+        return values | {"now_obs": now, "withheld": withheld}
 
     @contextmanager
     def _checked_rendering(self) -> Iterator[None]:

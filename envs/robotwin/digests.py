@@ -19,7 +19,7 @@ CUROBO = "curobo"
 def shared_code(package: Path) -> list[Path]:
     """List the modules of RoboTwin's `envs` package that are not one task's own."""
     files = {path for path in package.rglob("[!.]*.py") if not path.is_relative_to(package / CUROBO)}
-    return _with_imported_tasks(package, files - set(_task_files(package).values()))
+    return _with_imported_tasks(package, files - set(task_files(package).values()))
 
 
 def curobo_digests(package: Path) -> dict[str, str]:
@@ -63,7 +63,7 @@ def asset_digests(folder: Path, cache_dir: Path | None) -> dict[str, str]:
     return folder_digests(folder, cache_dir, counts=is_shipped, limit=None)
 
 
-def _task_files(package: Path) -> dict[str, Path]:
+def task_files(package: Path) -> dict[str, Path]:
     """A task's module defines a class of its own name, which is how RoboTwin finds it."""
     return {
         path.stem: path
@@ -73,7 +73,7 @@ def _task_files(package: Path) -> dict[str, Path]:
 
 
 def _with_imported_tasks(package: Path, files: set[Path]) -> list[Path]:
-    tasks, waiting = _task_files(package), list(files)
+    tasks, waiting = task_files(package), list(files)
     while waiting:
         source = waiting.pop().read_bytes()
         names_a_task = any(name.encode() in source for name in tasks)  # few do, and parsing is slow

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import faulthandler
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -14,6 +15,8 @@ from envs.settings import SimulatorError
 
 DENOISER_ERROR = re.compile(r"(?:Failed to (?:initialize )?denois|OIDN Error|CUDA Error).*", re.IGNORECASE)
 """What SAPIEN's renderer logs before it carries on without a denoiser. It raises nothing."""
+
+_picture_seconds: float | None = None
 
 
 class DenoiserError(SimulatorError):
@@ -32,6 +35,25 @@ def working_denoiser() -> Iterator[None]:
             "GPU with free memory. SAPIEN bundles OIDN 2.0.1; newer cards need 2.3.3 or later in sapien/oidn_library. "
             "Without a GPU, set robotwin.shader=default"
         )
+
+
+def limit_pictures(seconds: float) -> None:
+    """From now on, end this process if an observation's pictures take longer. It is for a worker of its own."""
+    global _picture_seconds
+    _picture_seconds = seconds
+
+
+@contextmanager
+def picture_deadline() -> Iterator[None]:
+    """Context manager for taking pictures. A card can hang with the GIL held, so the timer is not Python's."""
+    if _picture_seconds is None:
+        yield
+        return
+    faulthandler.dump_traceback_later(_picture_seconds, exit=True, file=2)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def check_rendering(shader: str) -> str:

@@ -90,7 +90,10 @@ class Source:
     def task_revision(self, task: str) -> str:
         """Hash the task's own code and its step limit."""
         code = digests.code_digests(self.code / "envs", self._task_code(task))
-        return digest([code, self.config("_eval_step_limit").get(task)])
+        limits = self.config("_eval_step_limit")
+        if task not in limits:
+            raise SimulatorError(f"{task} has no step limit; add it to task_config/_eval_step_limit.yml in {self.code}")
+        return digest([code, limits[task]])
 
     def objects_of(self, task: str, known: Iterable[str]) -> list[str]:
         """Return those of the `known` objects that the task may load."""

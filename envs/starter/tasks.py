@@ -16,7 +16,10 @@ TASKS: dict[str, list[str]] = yaml.safe_load(Path(__file__).with_suffix(".yaml")
 
 
 def object_state(task: Any) -> np.ndarray:
-    """Return the state of each object, as `pace_actions.objects` lays it out. An absent one is all zeros."""
+    """Return the state of each object, as `pace_actions.objects` lays it out. An absent one is all zeros.
+
+    A user's own task is not in `TASKS`, and has none.
+    """
     if "_seen_objects" not in vars(task):
         task._seen_objects, task._seen_tips = (
             _seen_objects(task),
@@ -34,7 +37,7 @@ def object_state(task: Any) -> np.ndarray:
 def _seen_objects(task: Any) -> list[Any]:
     """A list goes by where its objects begin: the left arm's first, nearest first. None stands for one it lacks."""
     things = []
-    for attribute, count in Counter(TASKS[type(task).__name__]).items():
+    for attribute, count in Counter(TASKS.get(type(task).__name__, ())).items():
         held = getattr(task, attribute)
         things += [*sorted(held, key=_place_on_table), *[None] * (count - len(held))] if type(held) is list else [held]
     return things

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -38,8 +41,25 @@ class Origin:
     """The task config, if it is named below the path that the user gave."""
 
 
-@cache
+_own_task: ContextVar[tuple[str, ...]] = ContextVar("own_task", default=())
+
+
+@contextmanager
+def knowing_task(name: str | None) -> Iterator[None]:
+    """Context manager in which a user's own task is recognised in paths, as RoboTwin's are."""
+    token = _own_task.set((name,) if name and name not in _official_tasks() else ())
+    try:
+        yield
+    finally:
+        _own_task.reset(token)
+
+
 def robotwin_tasks() -> tuple[str, ...]:
+    return _official_tasks() + _own_task.get()
+
+
+@cache
+def _official_tasks() -> tuple[str, ...]:
     """Return the names of the task configs, which are installed beside this package."""
     folder = Path(__file__).resolve().parents[2] / "configs" / "task"
     names = sorted(path.stem for path in folder.glob("*.yaml"))
@@ -82,24 +102,24 @@ def _origin(folder: Path, given: Path) -> Origin:
 
 
 def _layout(text: str) -> re.Match[str] | None:
-    return next(filter(None, (pattern.search(text) for pattern in _layout_patterns())), None)
+    return next(filter(None, (pattern.search(text) for pattern in _layout_patterns(robotwin_tasks()))), None)
 
 
 def tasks_in(name: str) -> tuple[str, ...]:
     """Return RoboTwin's tasks that stand in a file's or folder's name, as whole words."""
     words = re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())  # also parting CamelCase
-    return tuple(sorted(set(_task_pattern().findall(words))))
+    return tuple(sorted(set(_task_pattern(robotwin_tasks()).findall(words))))
 
 
 @cache
-def _task_pattern() -> re.Pattern[str]:
-    longest_first = sorted(robotwin_tasks(), key=len, reverse=True)  # shake_bottle begins another task's name
+def _task_pattern(names: tuple[str, ...]) -> re.Pattern[str]:
+    longest_first = sorted(names, key=len, reverse=True)  # shake_bottle begins another task's name
     return re.compile(rf"(?<![a-z])(?:{'|'.join(longest_first)})(?![a-z])")
 
 
 @cache
-def _layout_patterns() -> list[re.Pattern[str]]:
-    tasks = "|".join(robotwin_tasks())
+def _layout_patterns(names: tuple[str, ...]) -> list[re.Pattern[str]]:
+    tasks = "|".join(names)
     fields = {
         "task": f"(?P<task>{tasks})",
         "setting": f"(?!(?:{tasks})/)(?P<setting>[A-Za-z][^/]*?)",

@@ -27,6 +27,9 @@ class Bundled:
     """How many frames before a query's own can reach it."""
     steps: Callable[[dict[str, Any]], int | None] = lambda arguments: None
     """How many actions of a chunk it runs, if that is fewer than all."""
+    rewrites: tuple[str, ...] = ()
+    """The files of its checkpoint that it writes as it loads."""
+    needs_point_clouds: bool = False
 
 
 def _fewer_than(length: int, argument: str) -> Callable[[dict[str, Any]], int | None]:
@@ -65,6 +68,7 @@ BUNDLED = (
         (f"{DP3_CODE}/dp3_policy.py", f"{DP3_CODE}/diffusion_policy_3d/env_runner/robot_runner.py"),
         checkpoint=lambda arguments: [DP3_CHECKPOINT % ("_w_rgb" if arguments.get("use_rgb") else "")],
         history=lambda model: model.env_runner.n_obs_steps - 1,
+        needs_point_clouds=True,
     ),
     Bundled(
         "RDT",
@@ -81,7 +85,9 @@ BUNDLED = (
     _openpi("pi05", "651b7013b436", "pi0"),  # as it was in December 2025
     Bundled("DexVLA", "d0d3b61f962d", checkpoint=lambda _: ["{model_path}", "{stats_path}"], steps=lambda _: 25),
     Bundled("TinyVLA", "2b68aa74da4d", checkpoint=lambda _: ["{model_path}", "{state_path}"]),
-    Bundled("openvla-oft", "408066385588"),
+    Bundled(
+        "openvla-oft", "408066385588", rewrites=("config.json", "modeling_prismatic.py", "configuration_prismatic.py")
+    ),
     Bundled("GO1", "5954339009e7"),
     Bundled("LLaVA-VLA", "583f12dfe2d0"),
 )

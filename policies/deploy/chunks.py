@@ -1,15 +1,12 @@
-"""Find arrays of actions among a policy's own values: the chunk that it is about to run, and any that it keeps."""
+"""Find the chunk that a policy is about to run among its own values."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from typing import Any
 
 import numpy as np
-
-from pace_actions import ActionSpace
 
 MAX_ROWS = 2000  # more than any task has steps
 
@@ -34,7 +31,7 @@ def as_numbers(value: Any) -> np.ndarray | None:
 
 
 def arrays_of_actions(value: Any, width: int) -> Iterator[np.ndarray]:
-    """Yield `value` as (n, width), if it can be read so. Otherwise try the parts of a mapping or a tuple."""
+    """Yield each way to read `value` as (n, width). If it is a mapping or a tuple, do so for its parts."""
     found = as_numbers(value)
     if found is None:
         parts = value.values() if isinstance(value, Mapping) else value if isinstance(value, tuple) else ()
@@ -44,6 +41,8 @@ def arrays_of_actions(value: Any, width: int) -> Iterator[np.ndarray]:
     for array in numbers:
         if array is not None and array.ndim and array.size and array.shape[-1] % width == 0:
             yield array.reshape(-1, width)
+        if array is not None and array.ndim > 1 and array.shape[-1] > width:  # a model's columns, of which some pad
+            yield array[..., :width].reshape(-1, width)
 
 
 def is_same(action: np.ndarray, row: np.ndarray) -> bool:
@@ -59,29 +58,3 @@ def chunk_starting_with(action: np.ndarray, values: Iterable[Any]) -> np.ndarray
             if len(rows) > len(chunk) and is_same(action, rows[0]):
                 chunk = rows
     return chunk
-
-
-def row_keys(rows: np.ndarray, space: ActionSpace) -> set[bytes]:
-    """The grippers are left out, since many policies round them on the way out."""
-    return {row.tobytes() for row in rows[:, space.arm_columns].astype(np.float32)}
-
-
-def kept_rows(owners: Iterable[Any], space: ActionSpace) -> set[bytes]:
-    """Return the keys of whatever could be an action in the owners' attributes, and in theirs."""
-    values = [value for owner in owners for value in _attributes(owner)]
-    values += [inner for value in values for inner in _attributes(value)]
-    return {key for value in values for rows in arrays_of_actions(value, space.width) for key in row_keys(rows, space)}
-
-
-def shallow_state(value: Any) -> tuple[object, list[Any]]:
-    """Return something that differs once `value` is replaced or changed, and the objects to keep until then."""
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list | deque | set) else ()
-    kept = [value, *islice(parts, MAX_ROWS)]
-    numbers = value.tobytes() if isinstance(value, np.ndarray) and value.size <= 32 * MAX_ROWS else None
-    return (list(map(id, kept)), numbers), kept
-
-
-def _attributes(owner: Any) -> list[Any]:
-    if isinstance(owner, dict):
-        return list(owner.values())
-    return list(getattr(owner, "__dict__", {}).values())

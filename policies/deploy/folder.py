@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import string
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +19,12 @@ from pace_storage.digests import files_under
 from policies.base import PolicyError
 from policies.deploy.bundled import recognise
 
-DEFAULTS = "deploy_policy.yml"
+DEFAULTS = ("deploy_policy.yml", "deploy_policy.yaml")
 CODE = (".py", ".yaml", ".yml")
 OUTPUT_FOLDERS = {"checkpoints", "wandb", "site-packages"}
 """Training and installing put files that look like code in these."""
+DATED_BACKUP = re.compile(r"\.back\.[\d_]+$")
+"""OpenVLA-OFT and its forks leave one in the checkpoint at every load."""
 NEVER_PATHS = ("policy_name", "task_name", "task_config", "instruction_type")
 NAME_IT = "name what it loads with policy.checkpoint=PATH"
 
@@ -45,9 +49,14 @@ class Folder:
         return cls(path, path.parents[1] if path.parent.name == "policy" else started_in)
 
     def defaults(self) -> dict[str, Any]:
-        file = self.path / DEFAULTS
+        present = [path for path in self._default_files() if path.exists()]
+        if len(present) > 1:
+            raise PolicyError(f"{self.path} has both {' and '.join(DEFAULTS)}; keep one")
+        if not present:
+            return {}
+        (file,) = present
         try:
-            found = yaml.safe_load(file.read_bytes()) if file.exists() else None
+            found = yaml.safe_load(file.read_bytes())
         except (OSError, yaml.YAMLError) as error:
             raise PolicyError(f"cannot read {file}: {' '.join(str(error).split())}") from None
         if not isinstance(found, dict | None):
@@ -103,6 +112,8 @@ class Folder:
         if paths is None:
             values = [value for name, value in arguments.items() if name not in NEVER_PATHS]
             paths = [self.path, *self._paths_among(values)]
+        known = recognise(self.path)
+        rewritten = known.rewrites if known else ()
         try:
             code = set(self._code_files(skip))
             checkpoint = {}
@@ -110,8 +121,7 @@ class Folder:
                 if path.is_file():
                     checkpoint[str(path)] = ("", file_digest(path, cache_dir))
                     continue
-                uncounted = code | {self.path / DEFAULTS}
-                digests = folder_digests(path, cache_dir, skip, counts=lambda file: file not in uncounted)  # noqa: B023
+                digests = folder_digests(path, cache_dir, skip, counts=partial(self._counts, code, rewritten))
                 checkpoint |= {str(path / name): (name, found) for name, found in digests.items()}
             return Hashed({path.relative_to(self.path).as_posix(): _code_digest(path) for path in code}, checkpoint)
         except (OSError, ValueError) as error:
@@ -126,11 +136,18 @@ class Folder:
                 return Path(name)
         return None
 
+    def _counts(self, code: set[Path], rewritten: tuple[str, ...], file: Path) -> bool:
+        is_written = file.name in rewritten or DATED_BACKUP.search(file.name)
+        return not is_written and file not in code and file not in self._default_files()
+
+    def _default_files(self) -> list[Path]:
+        return [self.path / name for name in DEFAULTS]
+
     def _code_files(self, skip: tuple[Path, ...]) -> Iterator[Path]:
         """The defaults are not among them, since they count as arguments."""
         for path in files_under(self.path, skip):
             is_output = OUTPUT_FOLDERS.intersection(path.relative_to(self.path).parts)
-            if path.suffix in CODE and not is_output and path != self.path / DEFAULTS:
+            if path.suffix in CODE and not is_output and path not in self._default_files():
                 yield path
 
     def _paths_among(self, value: Any) -> Iterator[Path]:

@@ -7,15 +7,16 @@ So a window of frames ends up as it would have after a chunk that short.
 
 from __future__ import annotations
 
-from collections import Counter
+from typing import Any
 
 import numpy as np
 
 from pace_actions import SPACES, ActionSpace
 from policies.base import EVERY_STEP, Observation, PolicyError
-from policies.deploy.chunks import as_numbers, chunk_starting_with, is_same, kept_rows, row_keys, shallow_state
+from policies.behaviour import CannotStopError
+from policies.deploy.chunks import as_numbers, chunk_starting_with, is_same
 from policies.deploy.program import Program
-from policies.deploy.stand_ins import Taken, Uses, watched
+from policies.deploy.stand_ins import Taken, watched
 
 OWN_SCHEDULE = "To run it as RoboTwin does, with no rule, use policy.own_schedule=true rule=fixed rule.horizon=1"
 MAX_IDLE_EVALS = 100
@@ -52,6 +53,7 @@ class FolderPolicy:
 
     def finish(self) -> None:
         """Raise PolicyError if the episode that has just ended must not be scored."""
+        self.program.env.raise_any_refusal()
 
     def _predict(self, observation: Observation, seed: int) -> np.ndarray:
         raise NotImplementedError
@@ -120,36 +122,28 @@ class Act(FolderPolicy):
 class Chunked(FolderPolicy):
     """For an `eval` that predicts one chunk and runs it. Each action that it takes is checked against that chunk."""
 
-    def __init__(self, program: Program, space: ActionSpace, history: int | None, steps: int | None) -> None:
-        """It reads `history` frames before a query, and runs `steps` actions of a chunk. None is all of them."""
+    def __init__(
+        self, program: Program, space: ActionSpace, history: int | None, steps: int | None, previews: bool
+    ) -> None:
+        """It reads `history` frames before a query, and runs `steps` actions of a chunk. None is all of them.
+
+        With `previews`, a copy of the process says what `eval` will do. Without, or once a copy has failed, the chunk
+        must be an array that `eval` holds.
+        """
         super().__init__(program, space)
-        self.history, self._steps = EVERY_STEP if history is None else history, steps
-        self._uses = Uses()
-        self._model = watched(program.model, self._uses)
+        self.history, self._steps, self._previews = EVERY_STEP if history is None else history, steps, previews
+        self._results: list[Any] = []
+        self._model = watched(program.model, self._results)
         self._chunk = np.empty((0, space.width))
         self._passed = 0
         """How many of the chunk's actions `eval` has got past."""
-
-    def reset(self, seed: int) -> None:
-        super().reset(seed)
-        self._was_cut = False
-        self._between_actions: Counter[str] = Counter()
-        self._after_actions: Counter[str] = Counter()
-        self._kept_at_reset = self._kept_rows()
-        self._held_back: set[bytes] = set()
 
     def finish(self) -> None:
         """Let the last `eval` end, as RoboTwin does. Only that checks its actions, and shows how many it runs."""
         with self.program.running(self._episode_seed):
             while self.program.coroutine.is_paused:
                 self._pass_action()
-        skipped = self._after_actions - self._between_actions
-        if self._was_cut and skipped:
-            raise PolicyError(
-                f"{self.program.name}'s eval uses {min(skipped)} after its last action, which a shorter horizon "
-                f"would skip. Move that before its prediction, or run whole chunks with rule=fixed "
-                f"rule.horizon={len(self._chunk)}"
-            )
+        super().finish()
 
     def _predict(self, observation: Observation, seed: int) -> np.ndarray:
         program = self.program
@@ -157,13 +151,18 @@ class Chunked(FolderPolicy):
             with program.running(seed ^ 1):  # so that the chunk's noise does not depend on how many actions ran
                 self._catch_up(observation, self._asked_at)
         program.env.show(observation)
-        self._uses.clear()
+        self._results.clear()
         with program.running(seed):
-            taken = program.begin_eval(self._model)
+            taken = program.begin_eval(self._model, self._previews)
         first = self._action(taken)
-        self._chunk = chunk_starting_with(first, [*self._uses.results, *(taken.nearby if taken else ())])
-        self._passed = 0
-        self._refuse_a_queue()
+        assert taken is not None
+        self._previews, self._passed = taken.preview is not None, 0
+        self._chunk = chunk_starting_with(first, [taken.preview] if self._previews else [*self._results, *taken.nearby])
+        if self._asked_at is None and len(self._chunk) == 1:
+            raise PolicyError(
+                f"{program.name}'s eval shows only one action at a time: it may keep a queue, or work out each as it "
+                f"goes. A rule needs an eval that predicts a chunk and then runs it. {OWN_SCHEDULE}"
+            )
         return self._chunk[: self._steps]
 
     def _catch_up(self, observation: Observation, asked_at: int) -> None:
@@ -176,51 +175,28 @@ class Chunked(FolderPolicy):
                 raise PolicyError(f"{self.program.name} must be asked at every query, and the sampler left one out")
             if count in frames:
                 env.show(frames[count])
-            env.take_action_cnt = count
+            env.count_actions(count)
             self._pass_action()
-        self._was_cut |= self.program.coroutine.is_paused
         if env.is_used_by(self.program.coroutine.abort):
-            raise PolicyError(
+            raise CannotStopError(
                 f"{self.program.name}'s eval goes on after it is stopped at the horizon, so its frames would be wrong. "
                 "Remove the bare `except:` or the `finally:` around its take_action"
             )
 
     def _pass_action(self) -> None:
         name, length = self.program.name, len(self._chunk)
-        self._uses.clear()
-        before = {key: shallow_state(value) for key, value in self.program.variables().items()}
         taken = self.program.coroutine.resume()
-        used = Counter({f"model.{key}": count for key, count in self._uses.names.items()})
-        for key, value in self.program.variables().items():
-            if key not in before or shallow_state(value)[0] != before[key][0]:
-                used[f"the global {key}"] = 1
+        self._results.clear()
         self._passed += 1
         if taken is None:
-            self._after_actions |= used
             if self._passed < len(self._chunk[: self._steps]):
                 advice = f"To score it on those, add policy.steps={self._passed}" if self._passed > 1 else OWN_SCHEDULE
                 raise PolicyError(f"{name}'s eval runs only {self._passed} of its chunk's {length} actions. {advice}")
-            return
-        self._between_actions |= used
-        if self._passed >= length or not is_same(self._action(taken), self._chunk[self._passed]):
+        elif self._passed >= length or not is_same(self._action(taken), self._chunk[self._passed]):
             raise PolicyError(
                 f"action {self._passed + 1} of {name}'s eval is not from the chunk of {length} that it began with: "
                 f"it changes its actions as it goes, or predicts again. {OWN_SCHEDULE}"
             )
-
-    def _refuse_a_queue(self) -> None:
-        name, rows = self.program.name, row_keys(self._chunk, self._space)
-        if self._asked_at is None and len(self._chunk) == 1:
-            raise PolicyError(
-                f"{name}'s eval shows only one action at a time: it may keep a queue, or work out each as it goes. "
-                f"A rule needs the whole chunk in an array before the first take_action. {OWN_SCHEDULE}"
-            )
-        if rows <= self._held_back:
-            raise PolicyError(f"{name} keeps a queue: this chunk was predicted at an earlier query. {OWN_SCHEDULE}")
-        self._held_back = self._kept_rows() - self._kept_at_reset - rows
-
-    def _kept_rows(self) -> set[bytes]:
-        return kept_rows([self.program.model, self.program.variables()], self._space)
 
 
 def _actions_before(observation: Observation) -> int:

@@ -8,11 +8,10 @@ import os
 import random
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
-from inspect import getmodule, ismodule
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +38,7 @@ class Program:
 
     def __init__(self, package: Package, arguments: dict[str, Any]) -> None:
         self.name, self._package = package.folder.name, package
+        self._command_line = _command_line(package.folder, arguments)
         self.coroutine = Coroutine()
         self.env = TaskEnv(self.coroutine.pause)
         self.model: Any = None
@@ -54,25 +54,27 @@ class Program:
         """Context manager for its code. The simulator draws from the same global generators, so they are put back."""
         folder, python_state, numpy_state = Path.cwd(), random.getstate(), np.random.get_state()
         os.chdir(self._package.root)
+        command_line, sys.argv = sys.argv, list(self._command_line)
         self._seed(seed)
         try:
             yield
         finally:
             os.chdir(folder)
+            sys.argv = command_line
             random.setstate(python_state)
             np.random.set_state(numpy_state)
 
     def reset(self) -> None:
         self.coroutine.start(lambda: self._functions["reset_model"](self.model))
 
-    def begin_eval(self, model: Any) -> Taken | None:
+    def begin_eval(self, model: Any, previews: bool = False) -> Taken | None:
         """Abort any `eval` that is under way, and run a new one up to its first action."""
-        return self.coroutine.start(lambda: self._functions["eval"](self.env, model, self.env.get_obs()))
 
-    def variables(self) -> dict[str, Any]:
-        """Return the global variables of `eval`'s module and of the model's."""
-        found = _attributes_of_module(type(self.model)) | _attributes_of_module(self._functions["eval"])
-        return {name: value for name, value in found.items() if not name.startswith("__") and not ismodule(value)}
+        def run() -> None:
+            with self.env.previewing() if previews else nullcontext():
+                self._functions["eval"](self.env, model, self.env.get_obs())
+
+        return self.coroutine.start(run)
 
     def _load(self, arguments: dict[str, Any]) -> None:
         try:
@@ -104,8 +106,13 @@ class Program:
             inner._rng = sys.modules["jax"].random.key(seed)  # type: ignore[union-attr]
 
 
-def _attributes_of_module(member: object) -> dict[str, Any]:
-    return getattr(getmodule(member), "__dict__", {})
+def _command_line(folder: Path, arguments: dict[str, Any]) -> list[str]:
+    """Return `sys.argv` as an eval.sh makes it. Some policies choose their robot by a word in it."""
+    words = ["script/eval_policy.py", "--config", f"policy/{folder.name}/deploy_policy.yml", "--overrides"]
+    for name, value in arguments.items():
+        if value is not None:
+            words += [f"--{name}", str(value)]
+    return words
 
 
 _imported: list[Package] = []  # at most one, since two folders may have modules of the same name

@@ -34,8 +34,12 @@ def load_policy(checkpoint: Checkpoint, device: str) -> Any:
         if "compile" in name and value is True:
             setattr(config, name, False)
     policy = get_policy_class(config.type).from_pretrained(checkpoint.folder, config=config, strict=True)
-    if config.type != "diffusion":
-        policy.chunk_inference_spec()  # raises for a policy whose chunks need more than one observation
+    # Where a policy's chunks need more than one observation, LeRobot may also raise.
+    if config.type != "diffusion" and not policy.chunk_inference_spec().current_observation_only:
+        raise PolicyError(
+            f"{checkpoint.name} is a {config.type} that remembers earlier steps, and the server gives each query "
+            "only the present observation. To run it with its memory, wrap it in a class with policy=custom."
+        )
     _check_loaded(policy, checkpoint)
     return policy.eval()
 

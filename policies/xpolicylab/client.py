@@ -7,7 +7,6 @@ ignores `call`, and takes a frame only with a query, as `infer`.
 
 from __future__ import annotations
 
-import re
 import socket
 import time
 from functools import partial
@@ -22,9 +21,20 @@ from policies.claims import claim
 from policies.connection import PASSING_FAULT, Connection, EpisodeLostError, Frame, ServerGoneError, endpoint
 from policies.xpolicylab import formats, wire
 
-UNCUTTABLE = re.compile(r"LingBot_VA|AHA-WAM|Mem_0")
-"""Adapters that go on as though their whole chunk had run. Each names itself when it refuses a batch."""
-RUN_IT_WHOLE = "To run it as its own loop does, use rule=whole, with no filter or latency."
+HAS_NO_BATCHES = {"func_name": "get_action_batch", "obs": []}
+ODD_ADAPTERS = (
+    ("Mem_0", {"func_name": "begin_episode"}, "begin_episode() missing"),
+    ("G05", {"func_name": "update_obs", "obs": {"__xpolicylab_batch_observations__": 0}}, "must contain a list"),
+    ("LingBot_VA", HAS_NO_BATCHES, "LingBot_VA"),
+    ("AHA_WAM", HAS_NO_BATCHES, "AHA-WAM"),
+)
+"""No message says which adapter a server runs, and no chunk need show these faults. So each is known by the error
+that it gives for a wrong call."""
+OWN_LOOPS = {
+    "Mem_0": "its own loop calls begin_episode and step, without which it has no planner",
+    "G05": "its own loop chooses the earlier frames that it sees",
+}
+"""The other odd adapters go on as though their whole chunk had run."""
 
 _names: dict[str, str] = {}  # what each server process, by its id, was found to be among those
 
@@ -32,8 +42,7 @@ _names: dict[str, str] = {}  # what each server process, by its id, was found to
 class XPolicyLabClient:
     """Has its server to itself from an episode's first query until `reset` or `close`.
 
-    `history` is how many steps before a query the server needs. `runs_whole` promises that every chunk runs whole
-    and unchanged; without it, an adapter that counts on that is refused. `protocol`, and for weights without a name
+    `history` is how many steps before a query the server needs. `protocol`, and for weights without a name
     `instance`, are what the server must still be. The other `options`, and the errors, are those of `Connection`.
     """
 
@@ -49,7 +58,6 @@ class XPolicyLabClient:
         space: ActionSpace = JOINTS,
         history: int | str = EVERY_STEP,
         depth: bool = False,
-        runs_whole: bool = False,
         protocol: str | None = None,
         instance: str | None = None,
         **options: Any,
@@ -60,8 +68,9 @@ class XPolicyLabClient:
         """Either "call" or "infer", once it has connected."""
         self.instance: str | None = None
         """The id of the server's process, if it has one."""
+        self.cannot_be_cut = ""
         self._connection = Connection(url, self._greet, **options)
-        self._task, self._space, self._runs_whole, self._only_instance = task, space, runs_whole, instance
+        self._task, self._space, self._only_instance = task, space, instance
         self._seed = self._queries = 0
         self._last_step = -1
         self._claim: socket.socket | None = None
@@ -88,11 +97,8 @@ class XPolicyLabClient:
             chunk = formats.decode_chunk(reply, self._space, observation)
         except ValueError as error:
             raise PolicyError(f"{self.url} returned {error}.") from None
-        if len(chunk) == 1 and not self._runs_whole:
-            raise PolicyError(
-                f"{self.url} returns one action at a time, so no rule can choose how much of a chunk runs, and it "
-                f"may hide a queue. {RUN_IT_WHOLE}"
-            )
+        if len(chunk) == 1:
+            self.cannot_be_cut = f"{self.url} returns one action at a time, and may keep a queue"
         self._queries, self._has_failed = self._queries + 1, False
         return chunk
 
@@ -111,25 +117,22 @@ class XPolicyLabClient:
         self._claim = claim(f"episode on {self.instance or endpoint(self.url)}", self._connection.connect_timeout)
         if self._claim is None:
             raise ConnectionError(f"Another episode is still using {self.url}.")
-        if not self._runs_whole and self.instance is not None:
-            self._refuse_uncuttable(self.instance)
+        if adapter := self.instance and self._odd_adapter(self.instance):
+            if adapter in OWN_LOOPS:
+                raise PolicyError(f"{self.url} serves {adapter}, which cannot run here: {OWN_LOOPS[adapter]}.")
+            self.cannot_be_cut = f"{self.url} serves {adapter}, which goes on as though its whole chunk had run"
         case = {"task_name": self._task, "seed": self._seed, "instruction": instruction}
         # As under RoboTwin's evaluator, this hook is optional and may fail.
         self._send("prepare_case", case | {"action_type": formats.ACTION_TYPES[self._space.name]})
         self._ask("reset", {"trial_id": self._trial})
 
-    def _refuse_uncuttable(self, instance: str) -> None:
-        """No message says which adapter a server runs, so ask for an empty batch and read the refusal."""
+    def _odd_adapter(self, instance: str) -> str:
         if instance not in _names:
             self._ask("reset", {})
-            reply = self._send("call", {"func_name": "get_action_batch", "obs": []})
-            found = UNCUTTABLE.search(str(reply["payload"].get("message")))
-            _names[instance] = found[0] if found else ""
-        if _names[instance]:
-            raise PolicyError(
-                f"{self.url} serves {_names[instance]}, which goes on as though its whole chunk had run, so no rule "
-                f"may cut it. {RUN_IT_WHOLE}"
-            )
+            errors = [str(self._send("call", call)["payload"].get("message")) for _, call, _ in ODD_ADAPTERS]
+            found = (name for (name, _, sign), error in zip(ODD_ADAPTERS, errors, strict=True) if sign in error)
+            _names[instance] = next(found, "")
+        return _names[instance]
 
     def _query(self, observation: Observation) -> Any:
         if self.protocol == "infer":

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+import os
+import select
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -54,13 +57,18 @@ def guarded(command: Callable[[], int]) -> int:
     from runners.errors import SETUP_ERRORS, ClusterError, UsageError
 
     try:
-        return command()
+        status = command()
+        sys.stdout.flush()
+        return status
     except (UsageError, RecordError, *SETUP_ERRORS) as error:
         return fail(str(error))
     except SweepError as error:
         print(error, file=sys.stderr)
         return 1
     except (ClusterError, OSError) as error:
+        if isinstance(error, BrokenPipeError) and _output_is_closed():  # as under `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            return 128 + signal.SIGPIPE
         return fail(f"{error}. Finished work is saved, and the same command carries on.", 1)
     except (InterruptedRunError, KeyboardInterrupt) as stop:
         print("Interrupted. Finished work is saved, and the same command carries on.", file=sys.stderr)
@@ -83,6 +91,13 @@ def check_installation() -> None:
 def fail(message: str, status: int = 2) -> int:
     print(f"error: {message}", file=sys.stderr)
     return status
+
+
+def _output_is_closed() -> bool:
+    """A socket can break too, and that is an error to report."""
+    poll = select.poll()
+    poll.register(1, select.POLLERR)
+    return bool(poll.poll(0))
 
 
 def _shadow_of(package: str) -> Path | None:

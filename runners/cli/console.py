@@ -30,6 +30,7 @@ class Console(Progress):
         )
         self._stages: dict[str, TaskID] = {}
         self._logged: dict[str, float] = {}
+        self._noted: set[str] = set()
 
     def expect(self, stage: str, more: int) -> None:
         if not more:
@@ -51,6 +52,11 @@ class Console(Progress):
 
     def say(self, text: str) -> None:
         self._rich.print(text)
+
+    def note(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            self.say(text)
 
     def warn(self, text: str) -> None:
         self._rich.print(f"warning: {text}", style="yellow")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import importlib.util
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from functools import partial
@@ -19,9 +18,9 @@ from runners.cluster.processes import Process
 from runners.cluster.servers import PolicyServer
 from runners.config.specs import Sweep
 from runners.episode import worker
-from runners.episode.asking import Asker, NotFiniteError, seed_stream
+from runners.episode.examination import examine
 from runners.episode.installation import Installation
-from runners.episode.play import begin
+from runners.episode.play import Request
 from runners.errors import CannotServeError, Fault
 from runners.kinds.base import PolicyKind
 from runners.kinds.policies.served import ServedKind
@@ -66,7 +65,7 @@ class Diagnosis:
                 and "policy" not in at_fault
                 and not self._task.policy.training_demonstrations()
             ):
-                await self._report("one inference", partial(self._inference, process, gpus))
+                await self._report("the policy", partial(self._examine, process, self._scene, gpus))
 
     async def _cards(self, gpus: int) -> bool:
         """Take every GPU whole, so that each check lands on another. Say whether any renders."""
@@ -100,12 +99,19 @@ class Diagnosis:
         self._scene = scene = await process.call(seconds, _solved_scene, installation, task.name)
         return f"the {task.sim.expert} expert solves {task.name} on seed {scene.seed}"
 
-    async def _inference(self, process: Process, gpus: int) -> str:
+    async def _examine(self, process: Process, scene: Scene, gpus: int) -> str:
         task, options = self._task.name, self._sweep.options
         resources = TaskResources(self._task, Cache(options.cache_dir, Progress(), read_only=True), self._fleet.run)
         policy = (await self._task.policy.prepare(resources)).fingerprinted(self._sweep.folders)
-        ask = partial(process.call, self._limits.start_seconds, _first_query, resources.installation, task, self._scene)
-        policy = policy.under(self._sweep.jobs[0].stages.by_name())
+        stages = [job.stages for job in self._sweep.jobs if job.task == self._task]
+
+        async def ask(reachable: PolicyKind) -> str:
+            request = Request(resources.installation, task, reachable, stages[0], 0, scene, 0, options)
+            verdict = await process.call(self._limits.start_seconds, examine, request)
+            for one in stages:
+                verdict.admit(one)
+            return "; ".join(filter(None, [verdict.summary, verdict.doubt]))
+
         if policy.addresses():
             with closing(BorrowedServer(policy.addresses()[0])) as borrowed:
                 return await ask(await borrowed.serve(policy, task))
@@ -137,20 +143,3 @@ def _solved_scene(installation: Installation, task: str) -> Scene:
 
 def _set_up(installation: Installation, task: str, seed: int) -> None:
     worker.environment(installation.local_settings(), task, False).reset(seed)
-
-
-def _first_query(installation: Installation, task: str, scene: Scene, kind: PolicyKind) -> str:
-    """Begin an episode as a sweep does, and stop once the policy has answered."""
-    kind.verify()
-    with kind.open(task) as policy:
-        env, instruction, _ = begin(installation.local_settings(), task, scene, 0, policy)
-        asker = Asker(env, policy, instruction, seed_stream(task, scene.seed, 0))
-        _, draw = asker.look()
-        start = time.perf_counter()
-        try:
-            (prediction,) = draw([0], (), None)
-        except NotFiniteError as error:
-            raise PolicyError(f"{error}; check the checkpoint and its norm stats") from None
-    if asker.misfit:
-        raise PolicyError(asker.misfit)
-    return f"a chunk of {len(prediction.chunk)} actions in {time.perf_counter() - start:.2f} s"

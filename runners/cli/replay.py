@@ -12,6 +12,7 @@ from envs.settings import SimulatorError
 from runners.cli import summary
 from runners.cli.console import Console
 from runners.cli.interrupts import run_interruptibly
+from runners.config.axes import latest
 from runners.config.labels import row_labels
 from runners.config.parsing import parse
 from runners.config.specs import Sweep
@@ -79,7 +80,7 @@ def _overrides(stored: Stored, typed: list[str], shown: Sequence[Stored]) -> lis
 
 
 def _checked_sweep(overrides: list[str], video: str) -> Sweep:
-    sweep = parse(["workers=0", *overrides, f"video={video}"])
+    sweep = parse(latest("workers=0", *overrides, f"video={video}"))
     if sum(spec not in (other.leader for other in sweep.jobs) for spec in sweep.jobs) > 1:
         raise UsageError("these overrides give several jobs; name a folder for each job to be shown")
     checks.require_all(sweep)

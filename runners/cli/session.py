@@ -48,8 +48,9 @@ def run_from_python(overrides: list[str], classes: dict[str, type]) -> list[Path
             raise unknown("keyword", group, [*METHODS, "config_dir"])
         if not callable(value) or "<" in getattr(value, "__qualname__", "<"):
             raise TypeError(f"{group}= takes a class defined at the top of a module, script or cell, not {value!r}")
-        # The choice comes first, so that an override such as "rule=custom,pace" can widen it.
-        overrides = [f"{group}=custom", *overrides, f"{group}._target_={value.__module__}.{value.__qualname__}"]
+        is_chosen = any(text.startswith(f"{group}=") for text in overrides)  # as in "rule=custom,pace"
+        choice = [] if is_chosen else [f"{group}=custom"]
+        overrides = [*choice, *overrides, f"{group}._target_={value.__module__}.{value.__qualname__}"]
     with _ONE_AT_A_TIME:
         # In a notebook, any file may have changed since the last sweep.
         forget_built_policy()

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from envs.settings import has_software_vulkan
 from policies.serving.memory import Memory
 from runners.cluster.machine import Node
 from runners.config.specs import Sweep
@@ -42,8 +42,11 @@ def gpus_per_worker(sweep: Sweep, renders: bool, has_gpus: bool) -> float:
         return sweep.options.cluster.gpus_per_worker
     plans_on_gpu = any(job.task.may_run_curobo for job in sweep.jobs)
     ray_traces = renders and sweep.jobs[0].task.sim.shader == "rt"
-    rasterises_on_gpu = renders and has_gpus and not _has_software_vulkan()
-    return GPUS_PER_WORKER if plans_on_gpu or ray_traces or rasterises_on_gpu else 0.0
+    rasterises_on_gpu = renders and has_gpus and not has_software_vulkan()
+    if not (plans_on_gpu or ray_traces or rasterises_on_gpu):
+        return 0.0
+    # A user's model is loaded by each worker. Its size is not known, and JAX takes most of a card for the first.
+    return 1.0 if any(job.task.policy.is_users for job in sweep.jobs) else GPUS_PER_WORKER
 
 
 def server_memory(sweep: Sweep) -> Memory:
@@ -130,11 +133,6 @@ def _spread(count: int, rooms: list[int]) -> list[int]:
     for _, place in zip(range(count), places, strict=False):
         dealt[place] += 1
     return dealt
-
-
-def _has_software_vulkan() -> bool:
-    """Lavapipe, named as docs/paper.md says, is then the only device that SAPIEN sees."""
-    return "lvp_icd" in os.environ.get("VK_ICD_FILENAMES", "")
 
 
 def _fit(whole: float, part: float) -> int:

@@ -10,8 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from envs.robotwin.probe import limit_pictures
 from envs.settings import SimulatorError
-from runners.cluster.processes import Process
+from runners.cluster.processes import InProcess, Process, WorkerLostError
 from runners.config.specs import Limits
 from runners.episode import worker
 from runners.errors import SETUP_ERRORS, ClusterError, Fault, MismatchError
@@ -76,12 +77,14 @@ class Pool:
     async def call(self, work: Work, seconds: float, function: Callable[..., Value], *arguments: Any) -> Value:
         """Make one attempt. A setup error is raised only once no other worker could do better."""
         while True:
-            chosen = await self._take(work)
+            chosen, began = await self._take(work), time.monotonic()
             try:
                 value = await chosen.process.call(seconds, function, *arguments)
             except Fault as fault:
                 work.failed_on += [] if fault.connection else [chosen]
                 self._replace(chosen)
+                if self._shader and isinstance(fault, WorkerLostError):
+                    self._explain_a_stall(chosen.card, time.monotonic() - began)
                 raise
             except (MismatchError, SimulatorError) as error:
                 self._unfit[work.scope][chosen if type(error) is MismatchError else chosen.card] = chosen.card, error
@@ -136,6 +139,15 @@ class Pool:
             for card, error in self._unfit[work.scope].values():
                 self._warn_once(f"a worker on {card} is left out: {error}")
 
+    def _explain_a_stall(self, card: str, seconds: float) -> None:
+        """A worker ends itself when a picture is overdue, and cannot say so."""
+        if seconds >= self._limits.check_seconds:
+            self._warn_once(
+                f"a worker on {card} was lost, as it is when a picture takes over limits.check_seconds="
+                f"{self._limits.check_seconds:g}. Some cards hang in rendering while CUDA is busy: give the policy's "
+                "servers cards of their own, with policy.gpu_share=1 and fewer policy.servers than cards"
+            )
+
     def _retire(self, card: str, reason: str) -> None:
         """Its workers stay, idle, so that Ray hands their share of that card to no others."""
         self._retired_cards.add(card)
@@ -176,6 +188,8 @@ class Pool:
             self._processes.add(process)
             try:
                 card = await process.call(self._limits.start_seconds, worker.card)
+                if self._shader and not isinstance(process, InProcess):
+                    await process.call(self._limits.start_seconds, limit_pictures, self._limits.check_seconds)
             except Fault as fault:
                 self._kill(process)
                 self._last_trouble = f"{fault} {fault.details[-300:]}"

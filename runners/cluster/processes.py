@@ -14,6 +14,10 @@ import psutil
 from runners.errors import SETUP_ERRORS, Fault
 
 
+class WorkerLostError(Fault):
+    """Its process or its node has ended."""
+
+
 class Process(Protocol):
     memory_mb: float
     """Resident memory after the last call."""
@@ -100,7 +104,7 @@ class RayProcess:
         try:
             reply: _Reply = pending.result()
         except RayError as error:
-            raise Fault(f"the worker was lost ({type(error).__name__})", str(error)) from None
+            raise WorkerLostError(f"the worker was lost ({type(error).__name__})", str(error)) from None
         self.memory_mb = reply.memory_mb
         return reply.unwrap()
 

@@ -47,8 +47,20 @@ Axes = dict[str, Axis]
 
 
 def read_axes(arguments: Sequence[str], sources: Sources) -> Axes:
-    """Of two values for one key the later holds, as on Hydra's command line."""
-    return dict(_axis(argument, sources) for argument in arguments)
+    """Hydra would keep the later of two values for one key, and drop the other without a word."""
+    axes: Axes = {}
+    for argument in arguments:
+        key, axis = _axis(argument, sources)
+        if axes.setdefault(key, axis).values != axis.values:
+            both = ",".join([*axes[key].values, *axis.values])
+            raise UsageError(f"{key} is given twice; keep one, or sweep them with {key}={both}")
+        axes[key] = axis
+    return axes
+
+
+def latest(*overrides: str) -> list[str]:
+    """Keep the last value of each option, for a caller that means later ones to replace earlier ones."""
+    return list({text.partition("=")[0].lstrip("+"): text for text in overrides}.values())
 
 
 def experiment_runs(name: str, sources: Sources) -> list[Axes]:
@@ -197,6 +209,7 @@ def _values(override: Override, sources: Sources) -> list[str]:
         choices = sources.choices(key)
         values = ["none" if value == "null" and "none" in choices else value.strip("'\"") for value in values]
         for value in values:
-            if value not in choices and not (key == "experiment" and _is_file(value)):
+            may_be_users = _is_file(value) if key == "experiment" else key == "task" and value.isidentifier()
+            if value not in choices and not may_be_users:
                 raise unknown(key, value, choices)
     return values

@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from envs.catalog import STEP_LIMITS
+from envs.robotwin.digests import task_files
 from pace_actions import JOINTS, ActionSpace
 from policies.base import PolicyError
 from runners.config import grid
@@ -73,6 +75,7 @@ def _job(config: dict[str, Any], kind: Callable[[str, str, str], Any]) -> JobSpe
         robotwin["root"] = str(absolute(robotwin["root"])) if robotwin["root"] else ""
     except ValueError as error:
         raise UsageError(f"robotwin.root {error}") from None
+    _check_task(task, robotwin)
     options = _checked(JobOptions, _fields(JobOptions, config))
     texts = {group: json.dumps(config[group]) for group in ("policy", "rule", "sampler", "filter", "disturbance")}
     texts["latency"] = json.dumps({"_target_": "runners.kinds.latency.LatencyKind", **config["latency"]})
@@ -81,6 +84,8 @@ def _job(config: dict[str, Any], kind: Callable[[str, str, str], Any]) -> JobSpe
         del kinds["latency"]
     kinds["policy"] = _fitting_policy(kinds["policy"], kinds["rule"], robotwin["root"])
     policy, sim = kinds.pop("policy"), options.robotwin
+    if task not in STEP_LIMITS and policy.training_demonstrations():
+        raise UsageError(f"the starter's policy knows only RoboTwin's own tasks; choose another policy for {task}")
     space = policy.action_space()
     if space is not JOINTS:  # only RoboTwin's own `take_action` plans to poses
         sim = replace(sim, actions=space.name, stepping="upstream")
@@ -88,6 +93,16 @@ def _job(config: dict[str, Any], kind: Callable[[str, str, str], Any]) -> JobSpe
     spec = TaskSpec(setup, task, sim, options.scenes, policy)
     origin = tuple(config["_overrides_"]), config.get("_leader_", "")
     return JobSpec(spec, Stages(**kinds), options.calibration, options.episodes, *origin)
+
+
+def _check_task(task: str, robotwin: dict[str, Any]) -> None:
+    """A task is one of RoboTwin's, or a user's own in their checkout."""
+    if task not in STEP_LIMITS:
+        has_checkout = robotwin["root"] and robotwin["source"] != "runtime"
+        own = task_files(Path(robotwin["root"], "envs")) if has_checkout else {}
+        if task not in own:
+            error = unknown("task", task, {*STEP_LIMITS, *own})
+            raise UsageError(f"{error} A task of your own needs setup=paper robotwin.root=CHECKOUT (docs/paper.md)")
 
 
 def _fitting_policy(policy: PolicyKind, rule: StageKind, robotwin_root: str) -> PolicyKind:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -18,11 +19,12 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from runners.errors import UsageError
-from runners.paths import CONFIGS
+from runners.paths import CONFIGS, PACKAGES
 
 GROUPS = ("task", "rule", "sampler", "filter", "disturbance", "setup", "policy", "experiment", "until", "cluster")
-CLASS_GROUPS = ("rule", "sampler", "filter", "policy")
+CLASS_GROUPS = ("rule", "sampler", "filter", "disturbance", "policy")
 TASK_MARK = "<task.name>"
+OCTAL_OR_BASE_60 = re.compile(r"[-+]?(0[0-7_]+|[1-9][\d_]*(:[0-5]?\d)+)")
 PARSER = OverridesParser.create()
 
 
@@ -75,6 +77,8 @@ class Sources:
         return plain
 
     def _compose_choices(self, *choices: str) -> DictConfig:
+        for group, _, name in (choice.partition("=") for choice in choices):
+            self.config(group, name)  # which refuses what Hydra would misread
         own_folders = [f"hydra.searchpath=['file://{folder}']" for folder in self._folders[1:]]
         return compose("config", [*choices, *own_folders])
 
@@ -83,12 +87,22 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """Read a file as Hydra does. Unlike in plain YAML, `1e-3` is a number and a key given twice is an error."""
     try:
         content: Any = OmegaConf.to_container(OmegaConf.load(path))
+        words: list[Any] = [token for token in yaml.scan(path.read_bytes()) if isinstance(token, yaml.ScalarToken)]
     except (OSError, UnicodeError, yaml.YAMLError, OmegaConfBaseException) as error:
         raise UsageError(f"cannot read {path}: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise UsageError(f"{path} must hold a mapping of options; see docs/sweeps.md")
+    for word in words:
+        if word.plain and OCTAL_OR_BASE_60.fullmatch(word.value):
+            raise UsageError(
+                f"YAML reads {word.value} in line {word.start_mark.line + 1} of {path} as "
+                f"{yaml.safe_load(word.value)}; write a number in plain digits, or quote a text"
+            )
     return content
 
 
 def _names_a_users_class(config: dict[str, Any]) -> bool:
-    return bool(config) and "_label_" not in config and not str(config.get("_target_")).startswith("runners.kinds.")
+    """A config that builds on one of ours inherits its `_label_`, so that alone does not make the class ours."""
+    target = str(config.get("_target_"))
+    is_labelled_stage = "_label_" in config and target.partition(".")[0] in PACKAGES
+    return bool(config) and not is_labelled_stage and not target.startswith("runners.kinds.")

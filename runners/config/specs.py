@@ -136,6 +136,11 @@ class Stages:
     def by_name(self) -> dict[str, StageKind]:
         return {name: kind for name, kind in vars(self).items() if kind}
 
+    @property
+    def run_whole_chunks(self) -> bool:
+        """Whether every chunk runs whole and unchanged, as in RoboTwin's own loop."""
+        return self.rule.runs_whole_chunks() and not (self.sampler or self.filter or self.latency)
+
 
 @dataclass(frozen=True)
 class JobSpec:

@@ -1,4 +1,4 @@
-"""The one way to call a policy, for an episode and for the doctor."""
+"""The one way to call a policy, for an episode and for its examination."""
 
 from __future__ import annotations
 
@@ -15,8 +15,7 @@ from pace import PlanError
 from pace.context import Draw, Prediction, own_copy
 from pace.executor import reset_with_seed
 from pace.profiles import as_array
-from pace_actions import END_EFFECTORS, JOINTS, ActionSpace
-from policies.actions import first_chunk_fault, wanted
+from pace_actions import END_EFFECTORS, ActionSpace
 from policies.base import Observation, Policy, PolicyError, gives
 from records import digest
 from runners.episode.frames import Frames
@@ -42,8 +41,6 @@ class Asker:
         self.queries = self.samples = 0
         self.draws_at = Counter[int | str]()
         """How often the policy was asked at each query or glance. A sampler may answer from the old plan instead."""
-        self.misfit = ""
-        """How the first chunk seemed not to be this robot's, if it did."""
         self._policy, self._seeds, self._space = policy, seeds, env.space
 
     def look(self) -> tuple[Observation, Draw]:
@@ -59,7 +56,7 @@ class Asker:
     def _draw(
         self, observation: Observation, query: int | str, indices: Sequence[int], needed: Sequence[str], guidance: Any
     ) -> list[Prediction]:
-        is_first, seeds = not self.samples, self._seeds
+        seeds = self._seeds
         # Asynchronous latency asks twice about the start, which any policy must allow.
         is_extra = len(indices) > 1 or isinstance(query, str) or (query != 0 and any(indices))
         asked = {"samples": is_extra, "guidance": guidance, **dict.fromkeys(needed, True)}
@@ -69,15 +66,10 @@ class Asker:
         noise = [(seeds(f"samples {query}") + index) % 2**32 if index else seeds(query) for index in indices]
         self.samples += len(noise)
         self.draws_at[query] += 1
-        found = [
+        return [
             _prediction(reply, needed, self._space)
             for reply in _replies(self._policy, observation, noise, needed, guidance)
         ]
-        if is_first:
-            present = observation.state if self._space is JOINTS else observation.end_effectors
-            fault = first_chunk_fault(found[0].chunk, present, self._space)
-            self.misfit = fault and f"{fault}. {wanted(self._space)}"
-        return found
 
 
 def _replies(

@@ -22,8 +22,7 @@ class Frames:
     def __init__(self, env: Environment, policy: Policy, instruction: str, rule: object = None) -> None:
         self._env, self._instruction = env, instruction
         self._rules_cameras, self._rules_depth = named_cameras(rule, "cameras"), named_cameras(rule, "depth")
-        self._look = partial(env.observe, robotwin=True) if _reads_robotwin(policy) else env.observe
-        self._cameras, self._depth = getattr(policy, "cameras", ()), named_cameras(policy, "depth")
+        self._look = partial(snapshot_for, policy, env)
         self._length = _history(policy)
         self._previous: deque[Observation] = deque(maxlen=self._length)
         self._now: Observation | None = None
@@ -58,10 +57,14 @@ class Frames:
         self._now, self._step = None, self._step + 1
 
     def _observe(self) -> Observation:
-        return self._observation(self._look(self._cameras, self._depth))
+        return self._observation(self._look())
 
     def _observation(self, seen: Snapshot) -> Observation:
         return Observation(instruction=self._instruction, step=self._step, **vars(seen))
+
+
+def snapshot_for(policy: Policy, env: Environment) -> Snapshot:
+    return env.observe(getattr(policy, "cameras", ()), named_cameras(policy, "depth"), _reads_robotwin(policy))
 
 
 def renders_for(policy: Policy) -> bool:

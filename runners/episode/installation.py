@@ -101,7 +101,7 @@ def _installation(task: str, sim: SimSettings, generated: bool, cache_dir: Path,
     sim, shared = _shared_by_tasks(sim, generated, cache_dir, listings)
     source = Source.find(sim)
     stand_ins = objects_revision(source.objects_of(task, MODELS)) if generated else None
-    task_revision = digest([source.task_revision(task), TASKS[task], stand_ins])
+    task_revision = digest([source.task_revision(task), TASKS.get(task), stand_ins])
     own = task_revision, source.prompts_revision(task, sim.instruction_type)
     expert = EXPERT.revision()
     if sim.expert == "curobo":

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import io
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from envs.catalog import STEP_LIMITS
 from envs.disturbances.base import Disturbance, DisturbedEnvironment
 from envs.robotwin.quiet import muted
 from envs.scenes import Scene
@@ -20,7 +20,6 @@ from pace import Executor
 from pace.smoothness import smoothness
 from pace.timing import ControlLoop
 from pace_actions import JOINTS
-from policies.base import Policy
 from records import Episode
 from runners.config.specs import Extras, Stages
 from runners.episode import worker
@@ -30,7 +29,7 @@ from runners.episode.installation import Installation
 from runners.episode.platform import this_platform
 from runners.episode.rollout import roll_out
 from runners.episode.witness import Witness
-from runners.kinds.base import PolicyKind
+from runners.kinds.base import Kind, PolicyKind
 
 if TYPE_CHECKING:
     from envs.robotwin.adapter import RoboTwinEnv
@@ -53,8 +52,6 @@ class Result:
     episode: Episode
     chunks: bytes | None = None  # an .npz
     video: bytes | None = None
-    misfit: str = ""
-    """How the episode's opening suggests that the policy is set up wrongly, if it does."""
     platform: dict[str, Any] = field(default_factory=dict)
     """The versions and hardware that played it."""
     track: Track | None = None
@@ -62,26 +59,31 @@ class Result:
 
 
 def play(request: Request) -> Result:
-    kinds = request.policy, *request.stages.by_name().values()
+    with verified(request.policy, *request.stages.by_name().values()):
+        return _play(request)
+
+
+@contextmanager
+def verified(*kinds: Kind) -> Iterator[None]:
+    """Context manager that checks, before and after, that this process runs the code and files of the job."""
     for kind in kinds:
         kind.verify()
     try:
-        return _play(request)
+        yield
     finally:  # a class may read its files late, and an edit explains an error better than the error does
         for kind in kinds:
             kind.verify()
 
 
-def begin(
-    sim: SimSettings, task: str, scene: Scene, repeat: int, policy: Policy, renders: bool = False
-) -> tuple[RoboTwinEnv, str, float]:
+def begin(request: Request, sim: SimSettings, renders: bool) -> tuple[RoboTwinEnv, str, float]:
     """Return the environment at the scene's start, its instruction, and the clock's time before the reset."""
     with worker.loading():
-        env = worker.environment(sim, task, renders or renders_for(policy))
+        env = worker.environment(sim, request.task, renders)
     start = time.perf_counter()
     with muted():
-        env.reset(scene.seed)
-    return env, env.describe(scene, repeat), start
+        env.reset(request.scene.seed)
+    env.episode = request.episode
+    return env, env.describe(request.scene, request.repeat), start
 
 
 def _play(request: Request) -> Result:
@@ -94,9 +96,7 @@ def _play(request: Request) -> Result:
         filming = request.extras.video != "none"
         with worker.loading():
             policy = stack.enter_context(request.policy.open(task))
-        env, instruction, start = begin(
-            sim, task, scene, request.repeat, policy, filming or bool(stages.rule.cameras())
-        )
+        env, instruction, start = begin(request, sim, filming or bool(stages.rule.cameras()) or renders_for(policy))
         video = None
         disturbed = DisturbedEnvironment(env, disturbance, seeds("disturbance"))
         witness = Witness(env)
@@ -104,7 +104,7 @@ def _play(request: Request) -> Result:
         if filming:
             from runners.episode.video import Recorder
 
-            recorder = stack.enter_context(closing(Recorder(env, STEP_LIMITS[task])))
+            recorder = stack.enter_context(closing(Recorder(env, env.task.step_lim)))
             watchers.append(recorder.watch)
         rollout = roll_out(disturbed, policy, executor, instruction, seeds, built.get("latency"), watchers)
         if request.extras.video == "all" or (filming and rollout.termination != "success"):
@@ -126,7 +126,7 @@ def _play(request: Request) -> Result:
         calls=rollout.calls,
         waited=rollout.waited,
         clipped=loop.clipped,
-        events=disturbance.events,
+        events=disturbed.events,
         failed_plans=env.failed_plans,
         interrupts=loop.interrupts,
         failure=account.failure,
@@ -136,7 +136,7 @@ def _play(request: Request) -> Result:
     chunks = _chunks_file(loop) if keeps_chunks else None
     server = getattr(policy, "computes_with", "")
     platform = this_platform() | ({"server": server} if server else {})
-    return Result(episode, chunks, video, rollout.misfit, platform, account.track if keeps_chunks else None)
+    return Result(episode, chunks, video, platform, account.track if keeps_chunks else None)
 
 
 def _chunks_file(loop: ControlLoop) -> bytes | None:

@@ -13,7 +13,6 @@ from envs.base import Environment
 from pace import Executor, PlanError
 from pace.context import Draw, Prediction
 from pace.timing import ControlLoop, Latency
-from policies.actions import wanted
 from policies.base import Observation, Policy
 from runners.episode.asking import Asker, NotFiniteError, Seeds
 
@@ -28,8 +27,6 @@ class Rollout:
     calls: int = 0
     samples: int = 0
     waited: int = 0
-    misfit: str = ""
-    """How the episode's opening suggests that the policy is set up wrongly, if it does."""
 
     @property
     def ticks(self) -> int:
@@ -48,7 +45,6 @@ def roll_out(
     """Run an environment that has just been reset to its end. Watchers are called before each action or hold."""
     executor.reset(seeds("rule"))
     rollout, asker = Rollout(ControlLoop(executor, latency)), Asker(env, policy, instruction, seeds, executor.rule)
-    invalid = ""
 
     def look() -> tuple[Observation, Draw]:
         observation, draw = asker.look()
@@ -57,8 +53,7 @@ def roll_out(
     while env.termination is None:
         try:
             action = rollout.loop.tick(look, asker.glance)
-        except NotFiniteError as error:
-            invalid = str(error)
+        except NotFiniteError:
             break
         asker.frames.end_tick(rollout.loop.ticks_to_query)
         looked, rollout.queries = asker.queries > rollout.queries, asker.queries
@@ -71,14 +66,10 @@ def roll_out(
         env.step(action)
         if env.steps > len(rollout.actions):
             rollout.actions.append(action)
-        else:
-            invalid = f"the targets were {action.round(2).tolist()}"
     rollout.termination = env.termination or "invalid_action"
-    rollout.queries, rollout.samples, rollout.misfit = asker.queries, asker.samples, asker.misfit
+    rollout.queries, rollout.samples = asker.queries, asker.samples
     opened_twice = latency is not None and latency.asynchronous and asker.draws_at[0] > 1
     rollout.calls = len(asker.draws_at) + opened_twice
-    if not rollout.actions:
-        rollout.misfit = f"the episode ended as invalid_action before its first step: {invalid}. {wanted(env.space)}"
     return rollout
 
 

@@ -148,6 +148,10 @@ class StageKind(Kind):
         """Return the fields that these (N, L, D) chunks settle, as JSON can hold them."""
         return {}
 
+    def runs_whole_chunks(self) -> bool:
+        """Say whether it is a rule that cuts nothing, and whose label names no horizon."""
+        return False
+
     def leader(self) -> StageKind | None:
         """Return the rule whose job must finish first, to pass its horizons to `follow`."""
         return None
@@ -167,6 +171,9 @@ class PolicyKind(Kind):
 
     async def prepare(self: Self, context: TaskContext) -> Self:
         return self
+
+    def check_observations(self, data_types: Mapping[str, bool], has_gpu: bool) -> None:
+        """Raise PolicyError if it cannot be given what it reads, under a task config with these `data_types`."""
 
     def located(self, robotwin_root: str) -> PolicyKind:
         """Return it with any path that may lie in `robotwin.root` made absolute, or raise PolicyError."""
@@ -206,10 +213,6 @@ class PolicyKind(Kind):
     def at(self: Self, address: str) -> Self:
         """Return it for an episode that has been lent that one of its `addresses`."""
         raise NotImplementedError
-
-    def under(self: Self, stages: Mapping[str, StageKind]) -> Self:
-        """Return it for an episode with these stages, by group. Its identity must stay the same."""
-        return self
 
     def open(self, task: str) -> AbstractContextManager[Policy]:
         raise NotImplementedError

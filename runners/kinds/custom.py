@@ -16,7 +16,9 @@ from typing import Any
 import cloudpickle
 from pydantic import Field
 
+from envs.disturbances.base import Disturbance
 from envs.settings import SimSettings
+from envs.starter.tasks import TASKS
 from pace.executor import can_interrupt
 from pace_actions import JOINTS, SPACES, ActionSpace
 from policies.base import CAMERAS, Policy, PolicyError, gives, named_cameras
@@ -27,7 +29,13 @@ from runners.fingerprint.modules import import_folders, module_digest, noting_ad
 from runners.fingerprint.objects import ObjectFingerprint, changed_attributes, has_no_module
 from runners.kinds.base import ANYTHING, Kind, PolicyKind, Self, StageKind
 
-METHODS = {"rule": ("horizon",), "sampler": ("choose",), "filter": ("reset", "apply"), "policy": ("predict",)}
+METHODS = {
+    "rule": ("horizon",),
+    "sampler": ("choose",),
+    "filter": ("reset", "apply"),
+    "disturbance": (),
+    "policy": ("predict",),
+}
 THIS_PROCESS = uuid.uuid4().hex
 
 
@@ -182,7 +190,7 @@ class UserPolicy(UserClass, PolicyKind):
         return None  # it may set them in `__init__`
 
     def gives(self, task: str) -> list[str]:
-        return [*self.declared, "objects"]
+        return [*self.declared, "objects"] if task in TASKS else self.declared
 
     def open(self, task: str) -> AbstractContextManager[Policy]:
         policy = _last_built(self)
@@ -226,6 +234,8 @@ def _try_out(group: str, factory: Any, options: dict[str, Any]) -> tuple[list[st
     if group == "policy" and not inspect.isclass(factory):
         return [ANYTHING], []  # only the policy that it builds can say
     found = factory if group == "policy" else factory(**options)  # a policy may need a worker's GPU
+    if group == "disturbance" and not isinstance(found, Disturbance):
+        raise ValueError("a disturbance is a subclass of envs.disturbances.base.Disturbance; see docs/starter.md")
     for method in METHODS[group]:
         if not callable(getattr(found, method, None)):
             raise ValueError(f"a {group} needs a method {method}(); see docs/rules.md")

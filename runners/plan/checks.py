@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib.util
+import subprocess
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from envs.robotwin.source import Source
 from envs.scenes import check_scene_file
 from runners.cluster import machine
 from runners.cluster.layout import lay_out, server_memory
@@ -27,6 +30,12 @@ NEEDS = {
     "guidance": "guided denoising",
     "objects": "the use of object states in place of pictures",
 }
+USES_CUROBO = """
+import inspect, warp, curobo.wrap.reacher.motion_gen
+from curobo.geom.sdf import world_mesh
+if "wp.torch." in inspect.getsource(world_mesh):  # it does so only once it builds a planner, which needs a GPU
+    warp.torch
+"""
 CHECK_ERRORS = (UsageError, OSError, *SETUP_ERRORS)
 
 
@@ -113,8 +122,11 @@ def _needs(sweep: Sweep) -> str:
 
 def _simulator(sweep: Sweep) -> str:
     forget_installations()
+    has_gpu = sweep.options.cluster.address is not None or bool(machine.gpu_memories())
     for task in sweep.by_task():
         found = Installation.of(task, sweep.options.cache_dir)
+        data_types = Source.find(found.sim).config(task.sim.task_config).get("data_type", {})
+        task.policy.check_observations(data_types, has_gpu)
     return f"{found.revisions.source} {found.revisions.revision}, assets in {found.sim.root}"
 
 
@@ -128,14 +140,29 @@ def _scene_files(sweep: Sweep) -> str:
 
 
 def _curobo(sweep: Sweep) -> str:
-    if importlib.util.find_spec("curobo"):
-        return "installed"
+    is_installed = importlib.util.find_spec("curobo") is not None
     for task, jobs in sweep.by_task().items():
-        if task.may_run_curobo and task.sim.actions == "ee":
+        plans_poses, episodes = task.sim.actions == "ee", max(job.episodes for job in jobs)
+        if not task.may_run_curobo or (not plans_poses and has_screened(task, episodes, sweep.options.cache_dir)):
+            continue
+        if is_installed:
+            return _import_curobo()
+        if plans_poses:
             raise UsageError("RoboTwin plans to poses with cuRobo (v0.7.8): install it, or pass robotwin.expert=cpu")
-        if task.may_run_curobo and not has_screened(task, max(job.episodes for job in jobs), sweep.options.cache_dir):
-            raise UsageError(
-                "RoboTwin's expert needs cuRobo (v0.7.8) to screen scenes: install it, "
-                "or pass scenes.file=expert_scenes.json, or robotwin.expert=cpu"
-            )
+        raise UsageError(
+            "RoboTwin's expert needs cuRobo (v0.7.8) to screen scenes: install it, "
+            "or pass scenes.file=expert_scenes.json, or robotwin.expert=cpu"
+        )
     return "not needed, since the scenes are in the cache"
+
+
+def _import_curobo() -> str:
+    """In a process of its own, since it loads Torch and CUDA."""
+    done = subprocess.run([sys.executable, "-c", USES_CUROBO], capture_output=True, text=True)
+    if done.returncode:
+        reason = done.stderr.strip().rpartition("\n")[2]
+        raise UsageError(
+            f"cuRobo is installed, but does not load ({reason}). RoboTwin needs v0.7.8, "
+            'and that needs an older Warp: pip install "warp-lang<1.13"'
+        )
+    return "loads"

@@ -55,7 +55,6 @@ class JobPlan:
     def request(self, episode: int, policy: PolicyKind, extras: Extras) -> Request:
         """`policy` is the task's, with its server's address if it has one."""
         (index, repeat), task = locate(episode), self.task
-        policy = policy.under(self.stages.by_name())
         return Request(
             task.installation, task.spec.name, policy, self.stages, episode, task.scenes[index], repeat, extras
         )
@@ -158,6 +157,9 @@ class Plan:
         found = {one.episode: one for one in copied if one.episode < plan.job.episodes}
         return list((found | {one.episode: one for one in records.read_episodes(plan.folder)}).values())
 
+    def lacks_episodes(self, plan: JobPlan) -> bool:
+        return not {episode.episode for episode in self.stored_episodes(plan)} >= set(range(plan.job.episodes))
+
     def same_policy(self, plan: JobPlan) -> Path | None:
         """If nothing is stored of this job, return a stored one that differs only by its rule or by having less."""
         stored = self._stored_by_task[plan.job.setup, plan.job.task]
@@ -235,8 +237,6 @@ def _episodes_id(job: records.Job) -> str:
 
 
 def _all_chunks(results: list[Result]) -> bytes:
-    if all(result.misfit for result in results):
-        raise PolicyError(f"the policy is set up wrongly: {results[0].misfit}")
     chunks = [np.load(io.BytesIO(result.chunks))["chunks"] for result in results if result.chunks]
     if len({one.shape[1:] for one in chunks}) != 1:
         raise PolicyError("its rollouts cannot be calibrated on, since their chunks differ in length")

@@ -11,15 +11,18 @@ from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from policies.base import PolicyError
 from records import Job, RecordError
 from runners.cluster.fleet import Fleet
 from runners.config.labels import row_labels
-from runners.config.specs import JobSpec, Sweep
+from runners.config.specs import Extras, JobSpec, Sweep
+from runners.episode.examination import Verdict, examine
 from runners.episode.play import Request, Result, play
 from runners.errors import Failure, Fault
 from runners.plan.comparisons import pairings
 from runners.plan.planner import JobPlan, Plan
 from runners.progress import Progress
+from runners.schedule.examiner import Examiner
 from runners.schedule.jobs import OpenJob
 from runners.schedule.rerun import ChangedError, check_policy, check_stored
 from runners.schedule.rounds import Question, Rounds
@@ -31,7 +34,13 @@ Value = TypeVar("Value")
 class Driver:
     """After `run`, however it ended, `folders`, `failures` and `questions` say how far it got."""
 
-    def __init__(self, sweep: Sweep, progress: Progress, play: Callable[[Request], Result] = play) -> None:
+    def __init__(
+        self,
+        sweep: Sweep,
+        progress: Progress,
+        play: Callable[[Request], Result] = play,
+        examine: Callable[[Request], Verdict] = examine,
+    ) -> None:
         self._sweep, self._progress, self._plan = sweep, progress, Plan(sweep)
         self._rounds = Rounds(pairings(sweep), sweep.options.until) if sweep.options.until else None
         self.folders: dict[JobSpec, Path] = {}
@@ -43,6 +52,7 @@ class Driver:
         self._policy_checks: dict[Path, asyncio.Task[None]] = {}
         self._fleet = Fleet(sweep, progress.warn)
         self._scheduler = Scheduler(sweep.options.limits, progress, play, self.failures)
+        self._examiner = Examiner(self._scheduler, examine, progress)
 
     async def run(self, on_batch: Callable[[], None] = lambda: None) -> None:
         """`on_batch` is called between the batches of `until=decided`."""
@@ -90,7 +100,11 @@ class Driver:
         await self._scheduler.serve(await self._fleet.pool(), self._fleet.servers)
 
     async def _prepare(self, episodes: Callable[[JobSpec], int]) -> None:
-        await self._plan.prepare(self._progress, self._fleet.run, self._scheduler.play, episodes)
+        await self._plan.prepare(self._progress, self._fleet.run, self._rehearse, episodes)
+
+    async def _rehearse(self, plan: JobPlan, episodes: Iterable[int], extras: Extras, stage: str) -> list[Result]:
+        await self._examiner.admit(plan)
+        return await self._scheduler.play(plan, episodes, extras, stage)
 
     async def _run_all(self) -> None:
         await self._prepare(lambda spec: spec.episodes)
@@ -117,8 +131,8 @@ class Driver:
         # Longest first, since two spellings can turn out to be one job.
         specs, planned = sorted(specs, key=lambda spec: -spec.episodes), self._plan.jobs
         own = [spec for spec in specs if spec in planned]
-        unchanged = await asyncio.gather(*(self._is_unchanged(planned[spec]) for spec in own))
-        jobs = [self._open(spec, planned[spec], until) for spec in compress(own, unchanged)]
+        allowed = await asyncio.gather(*(self._may_run(planned[spec]) for spec in own))
+        jobs = [self._open(spec, planned[spec], until) for spec in compress(own, allowed)]
         followers = [self._follow(spec, planned[spec.leader], until) for spec in specs if spec.leader in planned]
         await asyncio.gather(*followers, *(job.closed.wait() for job in jobs))
 
@@ -130,7 +144,7 @@ class Driver:
             if not (led and led.complete):
                 raise RecordError(f"it follows {leader.job.rule}, which did not finish")
             plan = self._plan.follow(spec, leader)
-            if not await self._is_unchanged(plan):
+            if not await self._may_run(plan):
                 return
             while twin := next((job for job in self._unfinished() if job.plan.episodes_id == plan.episodes_id), None):
                 await twin.closed.wait()
@@ -140,8 +154,8 @@ class Driver:
         else:
             await job.closed.wait()
 
-    async def _is_unchanged(self, plan: JobPlan) -> bool:
-        """Say whether the job's stored episodes may be used. They are checked once in a sweep."""
+    async def _may_run(self, plan: JobPlan) -> bool:
+        """Say whether the policy may play this job, and its stored episodes may be used. A sweep asks once."""
         if plan.episodes_id not in self._checks:
             self._checks[plan.episodes_id] = asyncio.create_task(self._check(plan))
         problem = await self._checks[plan.episodes_id]
@@ -152,6 +166,9 @@ class Driver:
 
     async def _check(self, plan: JobPlan) -> str:
         try:
+            # A finished job starts no server. A user's policy is loaded in any case, to check what is stored.
+            if self._examiner.applies_to(plan) and (plan.task.policy.is_users or self._plan.lacks_episodes(plan)):
+                await self._examiner.admit(plan)
             for folder in [plan.folder, *self._plan.twins(plan)] if plan.users_groups else ():
                 await check_stored(plan, folder, self._scheduler.play, self._progress)
             if plan.task.policy.is_users and (other := self._plan.same_policy(plan)):
@@ -159,7 +176,7 @@ class Driver:
                     check = check_policy(plan, other, self._scheduler.play, self._progress)
                     self._policy_checks[other] = asyncio.create_task(check)
                 await self._policy_checks[other]
-        except ChangedError as error:
+        except (ChangedError, PolicyError, Fault) as error:
             return str(error)
         return ""
 
@@ -169,10 +186,14 @@ class Driver:
     def _open(self, spec: JobSpec, plan: JobPlan, until: dict[str, Any]) -> OpenJob:
         self.folders[spec] = plan.folder
         if plan.job.id not in self._jobs:
+            twins = self._plan.twins(plan)
+            copied = [self._plan.stored[twin] for twin in twins if twin in self._plan.stored]
+            if self._examiner.found_uncuttable(plan) or any(job.hides_calls for job in copied):
+                plan = replace(plan, job=replace(plan.job, provenance=plan.job.provenance | {"hides_calls": True}))
             if until:
                 provenance = plan.job.provenance | {"until": until | {"episodes": spec.episodes}}
                 plan = replace(plan, job=replace(plan.job, episodes=spec.episodes, provenance=provenance))
-            self._jobs[plan.job.id] = job = OpenJob(plan, self._plan.twins(plan), self._sweep.options)
+            self._jobs[plan.job.id] = job = OpenJob(plan, twins, self._sweep.options)
             job.name = f"{spec.task.name}, {self._labels.get(spec.overrides, spec.label)}"
             self._scheduler.add(job)
         return self._jobs[plan.job.id]

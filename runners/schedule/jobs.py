@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import records
 from envs.scenes import locate
 from runners.config.specs import Extras
-from runners.episode.play import Result
+from runners.episode.play import Request, Result
 from runners.plan.planner import JobPlan
 
 
@@ -22,6 +23,8 @@ class QueuedJob:
     """Episodes for the scheduler to play. It is closed once each has been added, or has failed for good."""
 
     stage = "Running episodes"
+    work: Callable[[Request], Any] | None = None
+    """What a worker does with each episode, if it is not to play it."""
 
     def __init__(self, plan: JobPlan, extras: Extras, episodes: Iterable[int] = ()) -> None:
         self.plan, self.job, self.folder, self.extras = plan, plan.job, plan.folder, extras
@@ -29,10 +32,8 @@ class QueuedJob:
         self.waiting = deque(episodes)
         self.running = self.failures_in_a_row = 0
         self.closed = asyncio.Event()
-        self.misfits: list[Result] = []
-        """Episodes that opened as a wrongly set up policy's do. They are outcomes only if another opens soundly."""
 
-    def add(self, result: Result) -> None:
+    def add(self, episode: int, result: Any) -> None:
         raise NotImplementedError
 
     def close(self) -> None:
@@ -45,10 +46,10 @@ class UnstoredJob(QueuedJob):
     def __init__(self, plan: JobPlan, episodes: Iterable[int], extras: Extras, stage: str) -> None:
         super().__init__(plan, extras, episodes)
         self.stage = stage
-        self.results: dict[int, Result] = {}
+        self.results: dict[int, Any] = {}
 
-    def add(self, result: Result) -> None:
-        self.results[result.episode.episode] = result
+    def add(self, episode: int, result: Any) -> None:
+        self.results[episode] = result
 
 
 class OpenJob(QueuedJob):
@@ -59,7 +60,6 @@ class OpenJob(QueuedJob):
         super().__init__(plan, extras)
         self._writer = records.JobWriter(self.folder, self.job)
         self._check_scenes(self.folder, self._writer.scene_seeds)
-        self._has_opened_soundly = bool(self._writer.scene_seeds)
         self._to_repeat: dict[int, records.Episode] = {}
         for twin in twins:
             self._adopt(twin)
@@ -76,16 +76,13 @@ class OpenJob(QueuedJob):
     def complete(self) -> bool:
         return all(episode in self._writer.scene_seeds for episode in range(self.job.episodes))
 
-    def add(self, result: Result) -> None:
-        if stored := self._to_repeat.pop(result.episode.episode, None):
+    def add(self, episode: int, result: Result) -> None:
+        if stored := self._to_repeat.pop(episode, None):
             if found := records.differences(stored, result.episode):
                 raise NotRepeatedError(f"played again, it came out differently ({found}), so no file was saved")
             self._store_extras(result)
-            return
-        self.misfits.append(result)
-        self._has_opened_soundly |= not result.misfit
-        while self._has_opened_soundly and self.misfits:
-            self.store(self.misfits.pop())
+        else:
+            self.store(result)
 
     def store(self, result: Result) -> None:
         if result.platform:
@@ -127,7 +124,7 @@ class OpenJob(QueuedJob):
         for episode in episodes:
             paths = (path(twin, episode.episode) for path in (records.chunks_path, records.video_path))
             chunks, video = (path.read_bytes() if path.exists() else None for path in paths)
-            self.add(Result(episode, chunks, video))
+            self.store(Result(episode, chunks, video))
 
     def _check_scenes(self, folder: Path, seeds: dict[int, int]) -> None:
         """cuRobo's screening is not repeatable, so a lost cache could shift the scene list under a job."""

@@ -11,6 +11,7 @@ import asyncio
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from policies.connection import ServerGoneError
 from runners.cluster.borrowed import BorrowedServer
@@ -55,11 +56,14 @@ class Scheduler:
 
     async def play(self, plan: JobPlan, episodes: Iterable[int], extras: Extras, stage: str) -> list[Result]:
         """Return these episodes without storing them. If one fails, its cause joins the failures."""
-        wanted = list(episodes)
-        self.add(job := UnstoredJob(plan, wanted, extras, stage))
+        return await self.results_of(UnstoredJob(plan, episodes, extras, stage))
+
+    async def results_of(self, job: UnstoredJob) -> list[Any]:
+        wanted = list(job.waiting)
+        self.add(job)
         await job.closed.wait()
         if lacking := [episode for episode in wanted if episode not in job.results]:
-            raise Fault(f"{stage.lower()} stopped, because episode {lacking[0]} could not be played")
+            raise Fault(f"{job.stage.lower()} stopped, because episode {lacking[0]} could not be played")
         return [job.results[episode] for episode in wanted]
 
     async def wait_for_work(self) -> None:
@@ -105,20 +109,20 @@ class Scheduler:
         policy, server, what = job.plan.task.policy, slot.server, f"{job.name}, episode {episode}"
         work, seconds = Work(job.job.id), self._limits.episode_seconds
 
-        async def attempt() -> Result:
+        async def attempt() -> Any:
             reachable = await server.serve(policy, job.job.task) if server else policy
+            request = job.plan.request(episode, reachable, job.extras)
             try:
-                return await pool.call(work, seconds, self._play, job.plan.request(episode, reachable, job.extras))
+                return await pool.call(work, seconds, job.work or self._play, request)
             except Fault as fault:
                 if fault.connection and server:
                     server.report_broken(reachable)
                 raise
 
         try:
-            job.add(await retrying(attempt, self._limits.retries, lambda text: self._progress.warn(f"{what}: {text}")))
+            result = await retrying(attempt, self._limits.retries, lambda text: self._progress.warn(f"{what}: {text}"))
+            job.add(episode, result)
             job.failures_in_a_row = 0
-            if len(job.misfits) >= FAILURES_IN_A_ROW:
-                self._give_up(job, _set_up_wrongly(job))
         except CannotServeError as error:
             if self._pass_on(slot, job, episode, str(error)):
                 return
@@ -172,15 +176,9 @@ class Scheduler:
 
     def _settle(self, job: QueuedJob) -> None:
         if not job.waiting and not job.running:
-            if job.misfits:
-                self._give_up(job, _set_up_wrongly(job))
             job.close()
         self._changed.set()
 
     async def _next_change(self) -> None:
         self._changed.clear()
         await self._changed.wait()
-
-
-def _set_up_wrongly(job: QueuedJob) -> Failure:
-    return Failure(job.name, f"the policy is set up wrongly: {job.misfits[0].misfit}")

@@ -16,6 +16,7 @@ import numpy as np
 from envs.robotwin.quiet import muted
 from envs.settings import SimSettings
 from pace import Executor, FixedHorizon
+from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.episode import worker
 from runners.episode.asking import seed_stream
@@ -74,7 +75,8 @@ def start(sim: SimSettings, steps: int, render: bool = True) -> Any:
 
 def prepared(sim: SimSettings, *options: str) -> PolicyKind:
     """Return the policy's kind as a sweep with these options hands it to a worker."""
-    kind = parse(["policy=robotwin", f"task={TASK}", "rule=fixed", "rule.horizon=1", *options]).jobs[0].task.policy
+    overrides = latest("policy=robotwin", f"task={TASK}", "rule=fixed", "rule.horizon=1", *options)
+    kind = parse(overrides).jobs[0].task.policy
     context: Any = SimpleNamespace(task=TASK, sim=sim, progress=Progress())
     with tempfile.TemporaryDirectory() as scratch:
         folders = Folders(Path.cwd(), Path(scratch), Path(scratch))
@@ -92,7 +94,7 @@ def their_loop(env: Any, module: Any, model: Any, before_eval: Callable[[], obje
             actions.append(np.array(action, dtype=np.float64))
         take_action(action, action_type)
 
-    task.take_action = noting
+    task.take_action, task.test_num = noting, 0
     task.set_instruction(INSTRUCTION)
     began = time.process_time()
     with muted():

@@ -18,6 +18,7 @@ from envs.starter.tasks import TASKS
 from policies.base import Observation
 from records import Episode
 from runners.cli.console import Console
+from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.episode.play import Request, Result, play
 from runners.schedule.driver import Driver
@@ -79,7 +80,7 @@ def _rate(options: list[str], workers: int, timed: int, play: Callable[[Request]
         scenes.write_text(json.dumps(unscreened_scenes()))
         policy = ["policy=custom", f"policy._target_={__name__}.Sway", f"scenes.file={scenes}", "rule=fixed"]
         places = [f"results_dir={folder}/runs", f"cache_dir={folder}/cache", f"workers={workers}"]
-        asyncio.run(run(Driver(parse([*policy, *places, *options]), watch, play)))
+        asyncio.run(run(Driver(parse(latest(*policy, *places, *options)), watch, play)))
     return timed / (watch.finishes[first + timed] - watch.finishes[first])
 
 

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from records.format import NOT_OUTCOMES
+from runners.config.axes import latest
 from runners.paths import HOME
 
 TINY = HOME / "tests" / "policies"
@@ -39,7 +40,7 @@ def disagreements(sweeps: list[str], versions: tuple[Path, Path], scratch: Path)
         # A server that keeps state cannot serve both versions at once.
         needs_server = any("{xpolicylab}" in sweep for sweep in sweeps)
         urls = [stack.enter_context(closing(_stateful_server())).url if needs_server else "" for _ in versions]
-        typed = [[sweep.format(**models, xpolicylab=url) for sweep in sweeps] for url in urls]
+        typed = [[_each_option_once(sweep.format(**models, xpolicylab=url)) for sweep in sweeps] for url in urls]
         list(threads.map(_play, typed, versions, places))
     found = {
         sweep: _difference(*(_outcomes(place / "results" / str(n)) for place in places))
@@ -104,3 +105,7 @@ def _tiny_models(sweeps: str, scratch: Path) -> dict[str, Path]:
         found[library].write_text(f'#!/bin/sh\n[ "$1" = -m ] && exec {shrunk} "$@"\nexec {shlex.quote(python)} "$@"\n')
         found[library].chmod(0o755)
     return found
+
+
+def _each_option_once(sweep: str) -> str:
+    return " ".join(latest(*sweep.split()))

@@ -71,8 +71,8 @@ class StatefulServer:
         self.log.append((name, request.get("trial_id")))
         if name == "reset":
             self.frames = []
-        if name in ("update_obs", "infer"):
-            observation = payload.get("obs") or payload["observation"]
+        observation = payload.get("obs") or payload.get("observation")
+        if name in ("update_obs", "infer") and "state" in observation:
             self.frames.append(int(array(observation["state"]["left_arm_joint_state"])[0]))
         chunk = [[0] * 6 + [len(self.frames) / 10] + [0] * 6 + [1]] * self.length
         reply = {"get_action": {"result": chunk}, "infer": {"actions": chunk}}.get(name, {"ok": True})

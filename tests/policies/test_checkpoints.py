@@ -150,6 +150,16 @@ def test_a_task_is_fetched_with_the_shared_tokenizer_beside_it(open_source, rele
     assert (folder.parent / "tokenizer.model").read_bytes() == b"pieces"
 
 
+def test_terms_of_use_come_with_a_checkpoint_and_are_no_part_of_its_identity(open_source, release):
+    before = open_source().describe("click_bell")
+    for name in "TERMS.md", "NOTICE":
+        (release / name).write_text(name)
+    folder = open_source().fetch("click_bell")
+    assert [(folder.parent / name).read_text() for name in ("TERMS.md", "NOTICE")] == ["TERMS.md", "NOTICE"]
+    assert [path.name for path in open_source().terms_of_use()] == ["TERMS.md", "NOTICE"]
+    assert open_source().describe("click_bell") == before
+
+
 def test_a_lone_checkpoint_serves_every_task(open_source, release):
     checkpoints = open_source(release / "click_bell")
     checkpoints.check(["lift_pot", "place_shoe"])

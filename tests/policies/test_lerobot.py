@@ -80,6 +80,11 @@ def truncate(folder):
     (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:-100])
 
 
+def add_memory(folder):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"dropout": 1.0}))
+
+
 def deepen(folder):
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"n_encoder_layers": 2}))
@@ -90,6 +95,7 @@ def deepen(folder):
     [
         ("truncated", truncate, "LeRobot cannot run .*truncated"),
         ("deeper", deepen, r"Missing key.*encoder\.layers\.1"),
+        ("remembering", add_memory, "remembers earlier steps"),
         ("swallowed", lambda _: None, "did not load the tensor"),
     ],
 )

@@ -57,8 +57,8 @@ def test_a_dropped_query_is_sent_again_and_runs_once(start, connect):
 def test_a_restart_in_mid_episode_is_a_fault_and_the_next_episode_begins_afresh(start, connect, is_july):
     server = start(is_july=is_july)
     client = connect(server)
-    server.strike("infer" if is_july else "update_obs", server.restart, after=1)
     client.predict(observe(), 0)
+    server.strike("infer" if is_july else "update_obs", server.restart)
     with pytest.raises(ConnectionError, match="in mid-episode"):
         client.predict(observe(4), 0)
     with pytest.raises(ConnectionError, match="cannot go on"):
@@ -107,15 +107,28 @@ def test_a_second_episode_cannot_reach_a_server_until_the_first_has_let_go(start
     second.predict(observe(), 0)
 
 
-@pytest.mark.parametrize("adapter", ["single actions", "LingBot_VA", "AHA-WAM", "Mem_0"])
-def test_an_adapter_that_cannot_be_cut_runs_only_whole(start, connect, adapter):
+@pytest.mark.parametrize("adapter", ["single actions", "LingBot_VA", "AHA-WAM", "any other"])
+def test_the_client_says_if_an_adapter_cannot_be_cut(start, connect, adapter):
     server = start(length=1 if adapter == "single actions" else 4)
     server.before_reply = lambda name: name == "get_action_batch" and f"no batches in {adapter}"
     client = connect(server)
-    with pytest.raises(PolicyError, match="rule=whole"):
-        client.predict(observe(), 0)
-    client.close()
-    assert len(connect(server, runs_whole=True).predict(observe(), 0)) == server.length
+    assert len(client.predict(observe(), 0)) == server.length
+    assert bool(client.cannot_be_cut) == (adapter != "any other")
+
+
+@pytest.mark.parametrize(
+    ("method", "error", "reason"),
+    [
+        ("begin_episode", "Model.begin_episode() missing 1 required positional argument: 'obs'", "Mem_0.*no planner"),
+        ("update_obs", "__xpolicylab_batch_observations__ must contain a list", "G05.*earlier frames"),
+        ("update_obs", "Missing client-stamped history; use the supplied deploy.py", "client-stamped history"),
+    ],
+)
+def test_an_adapter_with_a_loop_of_its_own_is_refused(start, connect, method, error, reason):
+    server = start()
+    server.before_reply = lambda name: name == method and error
+    with pytest.raises(PolicyError, match=reason):
+        connect(server).predict(observe(), 0)
 
 
 @pytest.mark.parametrize("is_july", [False, True])

@@ -34,6 +34,12 @@ def exchanges_of(shared_data, name):
     return list(zip(messages[::2], messages[1::2], strict=False))
 
 
+@pytest.fixture(autouse=True)
+def no_questions_about_the_adapter(monkeypatch):
+    """RoboTwin's client, which made the recordings, asks none."""
+    monkeypatch.setattr(XPolicyLabClient, "_odd_adapter", lambda *_: "")
+
+
 class Playback(StatefulServer):
     def __init__(self, exchanges):
         self.requests, self.replies = [], defaultdict(list)
@@ -80,7 +86,7 @@ def test_a_recorded_episode_is_asked_and_answered_as_it_was(shared_data, closed_
     queries = [index for index, (request, _) in enumerate(recorded) if name_of(request) in ("get_action", "infer")]
     recorded = recorded[: queries[1] + 1]  # a batch follows, which we never send
     server = closed_later(Playback(recorded + ending))
-    client = closed_later(XPolicyLabClient(server.url, "click_bell", space=space, runs_whole=True))
+    client = closed_later(XPolicyLabClient(server.url, "click_bell", space=space))
     client.reset(100000)
     steps = []
     for request, reply in recorded:
@@ -113,7 +119,7 @@ def test_each_recorded_error_is_reported_in_its_own_words(shared_data, closed_la
         recorded = exchanges_of(shared_data, f"{version}-joint-episode")
         server = closed_later(Playback(recorded))
         server.replies[query] = [error]
-        client = closed_later(XPolicyLabClient(server.url, "click_bell", runs_whole=True))
+        client = closed_later(XPolicyLabClient(server.url, "click_bell"))
         with pytest.raises(PolicyError) as refusal:
             client.predict(observation_in(recorded[3][0], 0), 0)
         assert error["payload"]["message"] in str(refusal.value)

@@ -2,11 +2,13 @@
 
 build FOLDER      write the checkpoints, and for those with cameras a question and its answer
 answer FILE...    add `chunk` to each .npz question, which holds the checkpoint, a seed and the observations
--m MODULE ...     run a module, with an ACT that ignores the weights in a folder named `swallowed`
+-m MODULE ...     run a module, with an ACT that ignores the weights in a folder named `swallowed`,
+                  and that says that it has a memory if its dropout is 1
 """
 
 import runpy
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +84,8 @@ def run_module(module, *arguments):
     act.from_pretrained = lambda path, **given: (
         act(given["config"]) if path.name == "swallowed" else load(path, **given)
     )
+    spec = act.chunk_inference_spec
+    act.chunk_inference_spec = lambda policy: replace(spec(policy), current_observation_only=policy.config.dropout < 1)
     sys.argv = [module, *arguments]
     runpy.run_module(module, run_name="__main__", alter_sys=True)
 

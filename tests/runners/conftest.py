@@ -11,6 +11,12 @@ import records
 TINY = ("task=click_bell", "policy.demonstrations=16", "policy.train_steps=500")
 
 
+def replacing(*arguments):
+    """Let a test's later option replace an earlier one, which the commands refuse."""
+    keys = [text.partition("=")[0].lstrip("+") if "=" in text else index for index, text in enumerate(arguments)]
+    return list(dict(zip(keys, arguments, strict=True)).values())
+
+
 @dataclass
 class Place:
     """A working directory in which to run commands as a user would."""
@@ -20,7 +26,7 @@ class Place:
 
     def start(self, *arguments, module="runners.sweep", env=None):
         return subprocess.Popen(
-            [sys.executable, "-m", module, f"cache_dir={self.cache}", *map(str, arguments)],
+            [sys.executable, "-m", module, *replacing(f"cache_dir={self.cache}", *map(str, arguments))],
             cwd=self.folder,
             env=os.environ | (env or {}),
             stdout=subprocess.PIPE,

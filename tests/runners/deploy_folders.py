@@ -8,7 +8,7 @@ from collections import deque
 
 import numpy as np
 
-QUEUE, COUNT = [], 0
+QUEUE = []
 
 
 class Model:
@@ -56,6 +56,7 @@ def get_model(usr_args):
 
 
 def reset_model(model):
+    QUEUE.clear()
     model.window.clear()
     model.saw, model.queue, model.t = [], [], 0
 
@@ -75,14 +76,14 @@ EVALS = {
     "popping": "TASK_ENV.take_action(model.next_actions(observation, 1)[0])",
     "slicing": "for action in model.next_actions(observation, 3):" + FEED,
     "act": "for action in model.step(observation):\n    TASK_ENV.take_action(action)",
-    "adjusting": "for step, action in enumerate(model.get_action(observation)):\n    action = action + 0.001 * step"
-    + FEED,
+    "converting": "for row in model.get_action(observation):\n    action = row.copy()\n"
+    "    action[6] = row[6] < 1.03" + FEED,
     "looping": "while TASK_ENV.take_action_cnt < TASK_ENV.step_lim:\n"
     "    for action in model.get_action(TASK_ENV.get_obs()):\n        TASK_ENV.take_action(action)",
     "tidying": "for action in model.get_action(observation):\n    TASK_ENV.take_action(action)\n"
     "model.update_obs(TASK_ENV.get_obs())",
-    "counting": "global COUNT\nfor action in model.get_action(observation):\n    TASK_ENV.take_action(action)"
-    "\nCOUNT += 1",
+    "counting": "for action in model.get_action(observation) + 0.01 * model.t:\n    TASK_ENV.take_action(action)"
+    "\nmodel.t += 1",
     "hoarding": "QUEUE.extend([] if QUEUE else Model(model.args).get_action(observation))\n"
     "actions = np.array([QUEUE.pop(0) for _ in range(3)])\nfor action in actions:" + FEED,
     "rounding": "actions = model.next_actions(observation, 3)\nactions[:, 6] = actions[:, 6].round()\n"
@@ -91,7 +92,16 @@ EVALS = {
     "    except:\n        pass",
     "insisting": "for action in model.get_action(observation):\n    try:\n        TASK_ENV.take_action(action)\n"
     "    finally:\n        model.update_obs(TASK_ENV.get_obs())",
-    "prying": "TASK_ENV.robot",
+    "padding": "for row in np.pad(model.get_action(observation), ((0, 0), (0, 10))):\n    action = row[:14]" + FEED,
+    "stepping": "for _ in range(6):\n    action = model.next_actions(TASK_ENV.get_obs(), 1)[0]"
+    "\n    TASK_ENV.take_action(action)",
+    "steering": "for row in model.get_action(observation):\n"
+    "    action = (row + TASK_ENV.get_obs()['joint_action']['vector']) / 2" + FEED,
+    "labelling": "assert (TASK_ENV.test_num, hasattr(TASK_ENV, 'stage')) == (0, False)\nTASK_ENV.note = 1\n"
+    "for action in model.get_action(observation):" + FEED,
+    "limiting": "try:\n    TASK_ENV.step_lim = 40\nexcept Exception:\n    pass\n"
+    "for action in model.get_action(observation):" + FEED,
+    "prying": "getattr(TASK_ENV, 'robot', None)",
     "exiting": "raise SystemExit(3)",
     "posing": """
 model.get_action(observation)

@@ -14,17 +14,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from envs.robotwin.probe import picture_deadline
 from envs.scenes import Attempt
 from records import Episode
 from runners import sweep
 from runners.episode import worker
 from runners.episode.asking import seed_stream
+from runners.episode.examination import Verdict
 from runners.episode.play import Result
 from runners.kinds.policies import pi05
 from runners.plan import cache
 from runners.schedule import driver
 from scripts.benchmarks.sweeps import unscreened_scenes
 from tests.policies.support import observe
+from tests.runners.conftest import replacing
 from tests.runners.plugins import strike
 
 LEAKED = []
@@ -52,11 +55,17 @@ def play(folder, request):
         card = os.environ.get("CUDA_VISIBLE_DEVICES") or "-"
         print(request.task, request.episode, os.getpid(), len(LEAKED), card, file=log)
     strike(folder, f"episode-{request.episode}")
+    with picture_deadline():
+        strike(folder, f"picture-{request.episode}")
     time.sleep(0.3 if (folder / f"slow-{request.task}").exists() else 0.02)
     noise = seed_stream(request.task, request.scene.seed, request.repeat)(0)
     horizon = getattr(request.stages.rule, "horizon", 25)  # H = 5 seldom succeeds, and H = 26 does as H = 25
     outcome = (True, "success") if noise % 2 and (horizon != 5 or noise % 5 == 0) else (False, "step_limit")
     return Result(Episode(request.episode, request.scene.seed, request.repeat, "", *outcome, 9, [1 + noise % 50], 0.0))
+
+
+def examine(request):
+    return Verdict()
 
 
 def try_seed(installation, task, seed, record):
@@ -85,7 +94,7 @@ class BrokenDownload(pi05.Pi05Kind):
 def main():
     from tests.runners import fake_sweep  # under its own name, by which workers can import it
 
-    driver.Driver = partial(driver.Driver, play=partial(fake_sweep.play, Path.cwd()))
+    driver.Driver = partial(driver.Driver, play=partial(fake_sweep.play, Path.cwd()), examine=fake_sweep.examine)
     worker.check_card, worker.try_seed = fake_sweep.check_card, fake_sweep.try_seed
     cache.SHIPPED = Path("nothing shipped")  # or no scene would need screening
     pi05.Pi05Kind = fake_sweep.BrokenDownload
@@ -105,7 +114,7 @@ def main():
                 resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
 
         driver.OpenJob.store = store
-    return sweep.main([*OPTIONS[2 * ("policy=pi05" in sys.argv) :], *sys.argv[1:]])
+    return sweep.main(replacing(*OPTIONS[2 * ("policy=pi05" in sys.argv) :], *sys.argv[1:]))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from envs.disturbances.base import Disturbance
 from policies.base import CAMERAS
 
 
@@ -196,3 +197,26 @@ class Brief:
 
     def predict(self, observation, seed):
         return observation.state + np.outer([0.1, 0.2, 0.3] if observation.step == 0 else [99] * 3, np.eye(14)[0])
+
+
+class Faster:
+    """Tries to double the arm's speed, by editing what it is shown."""
+
+    def horizon(self, chunk, context):
+        plan = context.chosen.chunk
+        plan[:25] = chunk[:25] = plan[1::2]
+        return 25
+
+
+class Sag(Disturbance):
+    def __init__(self, radians=0.01):
+        self.radians = radians
+
+    def begin(self, seed):
+        self.joint = seed % 6
+
+    def executed(self, action, clock):
+        if clock == 3:
+            self.events.append({"tick": np.int64(clock), "by": np.array([self.radians])})
+        action[self.joint] -= self.radians
+        return action

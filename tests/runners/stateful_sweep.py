@@ -11,6 +11,7 @@ from runners.episode.play import Result
 from runners.schedule import driver
 from tests.policies.stateful_server import frames_seen, observe
 from tests.runners import fake_sweep
+from tests.runners.conftest import replacing
 from tests.runners.plugins import strike
 
 
@@ -27,9 +28,9 @@ def play(folder, request):
 def main():
     from tests.runners import stateful_sweep  # under its own name, by which workers can import it
 
-    driver.Driver = partial(driver.Driver, play=partial(stateful_sweep.play, Path.cwd()))
+    driver.Driver = partial(driver.Driver, play=partial(stateful_sweep.play, Path.cwd()), examine=fake_sweep.examine)
     worker.check_card = fake_sweep.check_card
-    return sweep.main(["policy=xpolicylab", "scenes.file=scenes.json", "rule=fixed", *sys.argv[1:]])
+    return sweep.main(replacing("policy=xpolicylab", "scenes.file=scenes.json", "rule=fixed", *sys.argv[1:]))
 
 
 if __name__ == "__main__":

@@ -13,10 +13,12 @@ from envs.settings import SimSettings
 from envs.starter.assets import ensure_assets
 from pace.timing import Latency
 from policies.base import PolicyError
+from policies.deploy import preview
 from scripts.benchmarks import frames
-from tests.runners.deploy_folders import write_folder
+from tests.runners.deploy_folders import EVALS, write_folder
 
 STEPS = 12
+HELD = "padding", "truncating"
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +63,7 @@ def test_pictures_and_actions_are_those_of_robotwins_loop(vulkan, sim, tmp_path)
     assert_same(found, expected)
 
 
-@pytest.mark.parametrize("habit", ["doubling", "feeding", "reshaping", "act"])
+@pytest.mark.parametrize("habit", ["doubling", "feeding", "reshaping", "padding", "converting", "labelling", "act"])
 @pytest.mark.parametrize("horizon", [6, 4, 1])
 def test_a_cut_chunk_is_as_if_it_had_been_that_short(sim, tmp_path, habit, horizon):
     folder = write_folder(tmp_path, habit)
@@ -118,16 +120,10 @@ def test_each_query_has_its_own_seed_and_the_simulators_generator_is_left_alone(
 @pytest.mark.parametrize(
     ("habit", "horizon", "message"),
     [
-        ("truncating", 6, "runs only 4 of its chunk's 6 actions. To score it on those, add policy.steps=4"),
-        ("truncating", 2, "runs only 4 of"),
         ("popping", 6, "only one action at a time"),
-        ("slicing", 2, "keeps a queue"),
-        ("adjusting", 6, "action 2 of adjusting's eval is not from the chunk"),
+        ("steering", 6, "action 2 of steering's eval is not from the chunk"),
         ("looping", 6, "predicts again"),
-        ("tidying", 4, "uses model.update_obs after its last action"),
-        ("counting", 4, "uses the global COUNT after its last action"),
-        ("hoarding", 2, "keeps a queue"),
-        ("rounding", 2, "keeps a queue"),
+        ("limiting", 6, "sets TASK_ENV.step_lim to 40, where the task has 8"),
         ("swallowing", 4, "goes on after it is stopped"),
         ("insisting", 4, "goes on after it is stopped"),
         ("prying", 6, "uses TASK_ENV.robot"),
@@ -140,16 +136,41 @@ def test_what_a_rule_cannot_cut_is_refused(sim, tmp_path, habit, horizon, messag
 
 
 def test_an_episode_that_ends_within_its_first_chunk_is_checked_too(sim, tmp_path):
-    with pytest.raises(PolicyError, match="runs only 4 of"):
-        ours(sim, write_folder(tmp_path, "truncating"), 6, steps=5)
+    with pytest.raises(PolicyError, match="is not from the chunk"):
+        ours(sim, write_folder(tmp_path, "looping"), 6, steps=4)
+
+
+def test_a_preview_reaches_no_file_and_no_server(sim, tmp_path):
+    body = "for action in model.get_action(observation):\n    TASK_ENV.take_action(action)\n    model.tell()"
+    folder = write_folder(tmp_path, "telling", body)
+    with (folder / "deploy_policy.py").open("a") as file:
+        file.write("LOG = open('kept open', 'wb', 0)\n")
+        file.write("Model.tell = lambda _: [LOG.write(b'.'), open('opened anew', 'ab', 0).write(b'.')]\n")
+    ours(sim, folder, 6, "policy.checkpoint=[]")
+    assert [len((tmp_path / name).read_text()) for name in ("kept open", "opened anew")] == [STEPS, STEPS]
+
+
+@pytest.mark.parametrize("trouble", ["open('log', 'a').close()", "time.sleep(60 * (os.getpid() != PROCESS))"])
+def test_where_a_preview_fails_the_chunk_is_an_array_that_eval_holds(sim, tmp_path, monkeypatch, trouble):
+    monkeypatch.setattr(preview, "SECONDS", 1)
+    monkeypatch.chdir(tmp_path)
+    folders = [write_folder(tmp_path, habit, f"{EVALS[habit]}\n    {trouble}".replace("\n\n", "\n")) for habit in HELD]
+    for folder in folders:
+        with (folder / "deploy_policy.py").open("a") as file:
+            file.write("import os, time\nPROCESS = os.getpid()\n")
+    padding, truncating = folders
+    assert_same(ours(sim, padding, 4), theirs(sim, padding, length=4))
+    with pytest.raises(PolicyError, match=r"runs only 4 of its chunk's 6 actions.*policy.steps=4"):
+        ours(sim, truncating, 6)
+    assert_same(ours(sim, truncating, 4, "policy.steps=4"), theirs(sim, truncating))
 
 
 @pytest.mark.parametrize(
     ("habit", "horizon", "option"),
     [
-        ("truncating", 4, "policy.steps=4"),
+        ("truncating", 6, "policy.steps=null"),
         ("tidying", 6, "policy.steps=null"),
-        *((habit, 1, "policy.own_schedule=true") for habit in ("popping", "slicing", "adjusting", "looping")),
+        *((habit, 1, "policy.own_schedule=true") for habit in ("popping", "slicing", "steering", "looping")),
     ],
 )
 def test_the_advice_of_a_refusal_gives_robotwins_own_episode(sim, tmp_path, habit, horizon, option):

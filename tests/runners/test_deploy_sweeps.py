@@ -1,5 +1,7 @@
 """`policy=robotwin` as a user meets it: its options, its identity, and a sweep."""
 
+import sys
+
 import pytest
 
 import records
@@ -8,8 +10,10 @@ from pace_storage import digest
 from pace_storage.code import code_digest
 from policies.base import PolicyError
 from policies.deploy import bundled
+from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.errors import MismatchError, UsageError
+from runners.plan import checks
 from runners.sweep import main
 from scripts.benchmarks.frames import TASK, prepared
 from tests.runners.deploy_folders import EVALS, write_folder
@@ -51,7 +55,7 @@ def append(path, text):
 )
 def test_bad_options_are_refused(folder, options, message):
     with pytest.raises(UsageError, match=message):
-        parse(["policy=robotwin", "policy.folder=policy/doubling", *options.split()])
+        parse(latest("policy=robotwin", "policy.folder=policy/doubling", *options.split()))
 
 
 def test_arguments_go_only_to_this_kind_and_can_be_swept(folder):
@@ -104,6 +108,55 @@ def test_a_missing_library_and_other_instructions_are_named(folder):
     with pytest.raises(PolicyError, match=r"robotwin\.instruction_type=seen"):
         kind_of()
     kind_of("+policy.args.instruction_type=unseen")
+
+
+def test_defaults_may_be_in_a_yaml_file_but_not_in_both(folder):
+    (folder / "deploy_policy.yaml").write_text("instruction_type: seen\n")
+    with pytest.raises(PolicyError, match="has both"):
+        kind_of()
+    (folder / "deploy_policy.yml").unlink()
+    with pytest.raises(PolicyError, match=r"robotwin\.instruction_type=seen"):
+        kind_of()
+
+
+def test_a_folder_sees_the_command_line_of_its_eval_sh_and_its_own_scripts(folder):
+    (folder / "scripts").mkdir()
+    (folder / "scripts" / "own_factory.py").write_text("import sys\nWORDS = ' '.join(sys.argv)\n")
+    lines = "import os, sys\nsys.path.append(os.path.dirname(__file__))\n"
+    append(folder / "deploy_policy.py", lines + "from scripts.own_factory import WORDS\nModel.words = WORDS\n")
+    before = list(sys.argv)
+    with kind_of("+policy.args.unnorm_key=aloha_bell").open(TASK) as policy:
+        words = policy.program.model.words
+    assert words.startswith("script/eval_policy.py --config policy/doubling/deploy_policy.yml --overrides ")
+    assert ("--unnorm_key aloha_bell" in words, f"--task_name {TASK}" in words, sys.argv) == (True, True, before)
+
+
+def test_what_a_policy_rewrites_in_its_checkpoint_at_each_load_makes_no_new_job(folder, tmp_path, monkeypatch):
+    code = digest([code_digest((folder / "deploy_policy.py").read_bytes())])
+    monkeypatch.setattr(bundled, "BUNDLED", (bundled.Bundled("Known", code, rewrites=("config.json",)),))
+    (tmp_path / "model").mkdir()
+    for name in "config.json", "weights.pt":
+        (tmp_path / "model" / name).write_text("1")
+    kind, before = kind_of("+policy.args.noise=model"), identity("+policy.args.noise=model")
+    for name in "config.json", "config.json.back.20270104_150000":
+        (tmp_path / "model" / name).write_text("2")
+    kind.verify()
+    assert identity("+policy.args.noise=model") == before
+    (tmp_path / "model" / "weights.pt").write_text("2")
+    assert identity("+policy.args.noise=model") != before
+
+
+def test_point_clouds_that_cannot_be_made_are_refused_beforehand(folder, place, monkeypatch):
+    def problems():
+        sweep = parse(["policy=robotwin", "policy.folder=policy/doubling", f"cache_dir={place.cache}"])
+        return "".join(check.problem() for check in checks.all_checks(sweep))
+
+    assert not problems()
+    code = digest([code_digest((folder / "deploy_policy.py").read_bytes())])
+    monkeypatch.setattr(bundled, "BUNDLED", (bundled.Bundled("Known", code, needs_point_clouds=True),))
+    assert "reads point clouds, and this task config makes none" in problems()
+    with pytest.raises(PolicyError, match="needs a CUDA GPU and pytorch3d"):
+        kind_of().check_observations({"pointcloud": True}, has_gpu=False)
 
 
 def test_code_arguments_and_files_count_but_comments_do_not(folder, tmp_path):

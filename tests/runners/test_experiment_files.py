@@ -71,3 +71,19 @@ def test_a_line_replaces_the_files_keys_and_the_last_that_is_typed_replaces_both
     text = "task: click_bell\nepisodes: 5\nruns: [rule=fixed, rule=pace episodes=7]"
     assert [job.episodes for job in jobs(text)] == [5, 7]
     assert [job.episodes for job in jobs(text, "episodes=2", "episodes=3")] == [3, 3]
+
+
+@pytest.mark.parametrize(("written", "read"), [("025", 21), ("7:13", 433), ("[5, 010]", 8)])
+def test_a_number_that_yaml_would_misread_is_refused(jobs, tmp_path, written, read):
+    with pytest.raises(UsageError, match=f"in line 3 of .*mine.yaml as {read};"):
+        jobs(f"runs: [rule=fixed]\nrule:\n  horizon: {written}")
+    (tmp_path / "rule").mkdir()
+    (tmp_path / "rule" / "own.yaml").write_text(f"defaults: [fixed]\nhorizon: {written}")
+    with pytest.raises(UsageError, match=f"as {read};"):
+        parse(["rule=own", f"--config-dir={tmp_path}"])
+
+
+def test_an_option_that_is_typed_twice_is_refused_unless_both_agree():
+    with pytest.raises(UsageError, match="task is given twice; keep one, or sweep them with task=click_bell,lift_pot"):
+        parse(["task=click_bell", "task=lift_pot"])
+    assert len(parse(["task=click_bell", "task=click_bell"]).jobs) == 1

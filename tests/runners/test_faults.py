@@ -141,6 +141,12 @@ def test_a_card_that_stalls_is_named_and_gets_no_episodes(fake, place):
     assert ({call[4] for call in calls(place)}, place.stored()) == ({"0"}, 100)
 
 
+def test_a_picture_that_hangs_costs_its_own_deadline_and_not_an_episodes(fake, place):
+    (place.folder / "picture-1").write_text("hang")
+    output = fake("episodes=3", "workers=1", "video=failures", "limits.check_seconds=4")
+    assert ("give the policy's servers cards of their own" in output, place.stored()) == (True, 3)
+
+
 def test_a_card_whose_workers_keep_crashing_is_retired_and_costs_no_episode(fake, place):
     (place.folder / "card-1").write_text("always raise")
     (place.folder / "slow-place_shoe").touch()

@@ -153,3 +153,9 @@ def test_the_dry_run_the_doctor_and_the_sweep_name_the_same_missing_things(place
     assert [line.partition(": ")[2] for line in doctor.splitlines() if line.startswith("FAIL")][:3] == listed
     assert listed[0] in place.run(*options, "experiment=main_table", env=no_gpu, status=2)
     assert listed[1] in place.run(*options, "task=place_shoe", env=no_gpu, status=2)
+
+
+def test_a_model_that_lives_in_the_worker_gets_a_card_unless_the_user_says_that_more_fit():
+    own = "setup=paper", "policy=custom", "policy._target_=tests.runners.plugins.LateWatcher"
+    assert per_card(*own) == {(0, 1): 8}
+    assert per_card(*own, "cluster.gpus_per_worker=0.25") == {(0, 4): 8}

@@ -13,7 +13,8 @@ def test_end_effector_poses_are_a_setup_error_after_a_few_episodes(place):
     output = place.run(*options_for("Poses"), "episodes=20", status=1)
     assert "set up wrongly: the first chunk starts far from the arm" in output
     assert (place.stored(), "20/20" in output) == (0, False)
-    assert "FAIL  one inference: the first chunk" in place.run(*options_for("Poses"), module="runners.doctor", status=1)
+    output = place.run(*options_for("Poses"), module="runners.doctor", status=1)
+    assert "FAIL  the policy: the policy is set up wrongly: the first chunk" in output
 
 
 def test_a_brisk_opening_passes_and_the_doctor_resets_the_policy_as_a_sweep_does(place):

@@ -11,6 +11,7 @@ from policies.base import PolicyError
 from runners.cluster.borrowed import BorrowedServer
 from runners.cluster.layout import lay_out
 from runners.cluster.machine import Node
+from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.errors import UsageError
 from runners.plan import checks
@@ -75,7 +76,7 @@ def test_a_real_episode_sends_the_frames_that_history_asks_for_and_records_what_
     server = start(length=200)
     options = "task=click_bell", "episodes=1", "workers=0", "rule=whole", "policy=xpolicylab", "policy.history=1"
     place.run(*options, urls(server))
-    assert (len(server.frames), server.count("get_action")) == (3, 2)
+    assert (len(server.frames), server.log[-7:].count(("get_action", server.log[-1][1]))) == (3, 2)
     policy = records.read_job(place.folders()["click_bell", "whole"]).settings["policy"]
     assert (policy["noise_seeded"], policy["history"], policy["protocol"]) == (False, 1, "call")
 
@@ -96,8 +97,8 @@ def test_the_addresses_bound_the_workers():
     ],
 )
 def test_only_the_plain_whole_rule_promises_whole_chunks(options, runs_whole):
-    (job,) = parse(["policy=xpolicylab", "rule=whole", *options.split()]).jobs
-    assert job.task.policy.under(job.stages.by_name()).runs_whole is runs_whole
+    (job,) = parse(latest("policy=xpolicylab", "rule=whole", *options.split())).jobs
+    assert job.stages.run_whole_chunks is runs_whole
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def test_only_the_plain_whole_rule_promises_whole_chunks(options, runs_whole):
 )
 def test_bad_options_are_refused_as_they_are_read(option, reason):
     with pytest.raises((UsageError, PolicyError), match=reason):
-        parse(["policy=xpolicylab", option])
+        parse(latest("policy=xpolicylab", option))
 
 
 def test_unsuitable_servers_and_rules_are_refused_before_the_sweep(start):

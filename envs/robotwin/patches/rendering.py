@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,6 +14,8 @@ import sapien
 import sapien.core
 from sapien.wrapper import urdf_loader
 from sapien.wrapper.actor_builder import ActorBuilder
+
+from envs.settings import has_software_vulkan
 
 SHADER_SETTERS = (
     "set_camera_shader_dir",
@@ -96,7 +99,8 @@ def clear_cache() -> None:
 
 def render_device() -> Any:
     """Return the card that this process was given, if any. Vulkan itself ignores CUDA_VISIBLE_DEVICES."""
-    return sapien.Device("cuda:0") if os.environ.get("CUDA_VISIBLE_DEVICES") else None
+    has_a_card = re.match(r"\d|GPU-|MIG-", os.environ.get("CUDA_VISIBLE_DEVICES", ""))  # Slurm may say NoDevFiles
+    return sapien.Device("cuda:0") if has_a_card and not has_software_vulkan() else None
 
 
 @contextmanager

@@ -8,12 +8,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from copy import deepcopy
 from types import ModuleType, SimpleNamespace
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
+from envs.catalog import STEP_LIMITS
 from envs.robotwin.patches.files import damaged
 from envs.robotwin.patches.rendering import Inert
 
 READS_EXPERT_STATE = ("open_laptop", "place_object_scale", "put_object_cabinet")
+MOTIONS = ("grasp_actor", "move", "take_dense_action")
 
 
 @contextmanager
@@ -68,7 +70,12 @@ class _FirstMotionError(Exception):
 
 
 def recover_expert_state(task: Any) -> None:
-    """Three success checks read what the expert noted before its first move. Run it just that far."""
-    if type(task).__name__ in READS_EXPERT_STATE:
-        with patch.object(task, "grasp_actor", side_effect=_FirstMotionError), suppress(_FirstMotionError):
+    """Some success checks read what the expert noted before its first move. Run it just that far.
+
+    Three of RoboTwin's tasks have such a check, and a user's own may.
+    """
+    name = type(task).__name__
+    if name in READS_EXPERT_STATE or name not in STEP_LIMITS:
+        stops: dict[str, Any] = dict.fromkeys(MOTIONS, Mock(side_effect=_FirstMotionError))
+        with patch.multiple(task, **stops), suppress(_FirstMotionError):
             task.play_once()

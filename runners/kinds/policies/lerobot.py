@@ -108,7 +108,7 @@ class LeRobotKind(ServedKind):
     def _interface(self, checkpoint: Checkpoint, task: str) -> Interface:
         interface, given = (
             read_interface(checkpoint, self.camera_names or {}, self.action_space()),
-            FEATURES * len(TASKS[task]),
+            FEATURES * len(TASKS.get(task, ())),
         )
         if interface.objects not in (0, given):
             raise PolicyError(

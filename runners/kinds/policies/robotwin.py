@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import importlib.util
 import json
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -97,6 +98,21 @@ class RoboTwinKind(PolicyKind):
             context.progress.warn(f"{folder.path.name} {how}, so its jobs name it {self.identity()['name']}")
         return self.updated(task=context.task, arguments=arguments, session=uuid.uuid4().hex)
 
+    def check_observations(self, data_types: Mapping[str, bool], has_gpu: bool) -> None:
+        folder = self._folder().path
+        known = recognise(folder)
+        if not data_types.get("pointcloud"):
+            if known and known.needs_point_clouds:
+                raise PolicyError(
+                    f"{folder.name} reads point clouds, and this task config makes none. Choose a "
+                    "robotwin.task_config that has `pointcloud: true` under data_type"
+                )
+        elif not (has_gpu and importlib.util.find_spec("pytorch3d")):
+            raise PolicyError(
+                "this task config makes point clouds, for which RoboTwin needs a CUDA GPU and pytorch3d. "
+                "If the policy reads none, set `pointcloud: false` under its data_type"
+            )
+
     def action_space(self) -> ActionSpace:
         return SPACES[self.actions]
 
@@ -179,7 +195,7 @@ class RoboTwinKind(PolicyKind):
         known, history = recognise(folder.path), self.history
         if known:
             history = max(known.history(program.model), history or 0)
-        return Chunked(program, space, history, self.longest_chunk())
+        return Chunked(program, space, history, self.longest_chunk(), previews=not known)
 
     def _folder(self) -> Folder:
         return Folder.at(Path(str(self.folder)), self.started_in)

@@ -95,6 +95,8 @@ class ServedKind(PolicyKind):
 
     async def prepare(self: Served, context: TaskContext) -> Served:
         digests = await asyncio.to_thread(self.source(context.cache_dir).describe, context.task)
+        if self.downloads and (terms := await asyncio.to_thread(self.source(context.cache_dir).terms_of_use)):
+            context.progress.note(f"{self.checkpoints} comes with terms of use: {', '.join(map(str, terms))}")
         return self.updated(digests=digests, version=await self.library_version(context))
 
     def checkpoint(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,9 +15,8 @@ from policies.base import EVERY_STEP, PolicyError
 from policies.connection import endpoint
 from policies.xpolicylab.client import XPolicyLabClient
 from runners.fingerprint.revisions import Part
-from runners.kinds.base import PolicyCheck, StageKind, TaskContext
+from runners.kinds.base import PolicyCheck, TaskContext
 from runners.kinds.policies.remote import RemoteKind, expecting_an_answer, warn_of_unnamed_weights
-from runners.kinds.rules.whole import WholeRule
 
 
 def _addresses(value: Any) -> tuple[str, ...]:
@@ -40,7 +39,6 @@ class XPolicyLabKind(RemoteKind):
     """Set by `prepare`, as `XPolicyLabClient` names it."""
     instances: dict[str, str | None] = {}  # noqa: RUF012
     """For weights without a name, the process that each address must go on being."""
-    runs_whole: bool = False
 
     def checks(self, tasks: Sequence[str], cache_dir: Path, clustered: bool) -> Iterator[PolicyCheck]:
         def answers() -> str:
@@ -55,7 +53,7 @@ class XPolicyLabKind(RemoteKind):
         if protocol == "infer":
             context.progress.warn(
                 f"{self.url[0]} runs XPolicyLab from before August 2026. As under its own client, it gets no frames "
-                "between queries. It cannot say whether it serves LingBot_VA, AHA_WAM or Mem_0, which need rule=whole"
+                "between queries. It cannot say whether it serves an adapter that needs its own loop (docs/policies.md)"
             )
         if self.checkpoint_name is not None:
             return self.updated(protocol=protocol, session=None)
@@ -87,14 +85,10 @@ class XPolicyLabKind(RemoteKind):
     def at(self, address: str) -> XPolicyLabKind:
         return self.updated(url=(address,))
 
-    def under(self, stages: Mapping[str, StageKind]) -> XPolicyLabKind:
-        only_a_rule = set(stages) <= {"rule", "disturbance"}
-        return self.updated(runs_whole=only_a_rule and isinstance(stages["rule"], WholeRule))
-
     def open(self, task: str) -> closing[XPolicyLabClient]:
         (url,) = self.url  # whoever plays an episode is lent one server
         options = self.connection_options(is_prepared=self.protocol is not None)
-        options |= self.model_dump(include={"depth", "runs_whole", "protocol"})
+        options |= self.model_dump(include={"depth", "protocol"})
         options |= {"space": self.action_space(), "history": self._history(), "instance": self.instances.get(url)}
         return closing(XPolicyLabClient(url, task, **options))
 

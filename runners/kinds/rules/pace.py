@@ -153,7 +153,8 @@ class PaceRule(StageKind):
 
 @cache
 def _published_thresholds(task: str) -> dict[float, float]:
-    return yaml.safe_load((CONFIGS / "task" / f"{task}.yaml").read_bytes())["published_thresholds"]
+    config = CONFIGS / "task" / f"{task}.yaml"
+    return yaml.safe_load(config.read_bytes())["published_thresholds"] if config.exists() else {}
 
 
 @cache

@@ -13,7 +13,7 @@ import numpy as np
 
 from pace import ALOHA
 from pace.demonstrations import Request, choose, read_choice
-from pace.demonstrations.layouts import tasks_in
+from pace.demonstrations.layouts import knowing_task, tasks_in
 from pace.extras import missing
 from pace.profiles import parse_arms
 from pace_actions import JOINTS
@@ -27,7 +27,8 @@ def calibration_file(path: Path, task: str) -> Path:
         raise UsageError(f"{path} does not exist")
     if path.is_dir() and not (path / f"{task}.json").is_file():
         raise UsageError(f"{path} has no {task}.json")
-    named = () if path.is_dir() else tasks_in(path.stem)
+    with knowing_task(task):
+        named = () if path.is_dir() else tasks_in(path.stem)
     if named and task not in named:
         raise UsageError(f"{path} is named after {named[0]}, not {task}; name a file or folder that has {task}'s")
     return path / f"{task}.json" if path.is_dir() else path
@@ -95,7 +96,9 @@ def _demonstrations(
         arm_sizes=ARM_SIZES,
         spell=partial(_override, task),
     )
-    for joints in read_choice(choose(given.demos, request), request):
+    with knowing_task(task):
+        choice = choose(given.demos, request)
+    for joints in read_choice(choice, request):
         if arms is None:
             yield joints
         else:

@@ -25,5 +25,8 @@ class WholeRule(StageKind):
     def action_spaces(self) -> Collection[str]:
         return SPACES
 
+    def runs_whole_chunks(self) -> bool:
+        return True
+
     def build(self, sim: SimSettings) -> FixedHorizon:
         return FixedHorizon(sys.maxsize)
