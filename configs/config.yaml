@@ -30,7 +30,8 @@ robotwin:
   task_config: demo_clean
   instruction_type: unseen
   stepping: exact    # exact, fast or upstream
-  shader: rt         # rt or default
+  shader: rt         # rt, default or cpu
+  picture_size: null # with shader=cpu, [width,height] in place of the task config's
   expert: curobo     # curobo or cpu
 
 scenes:

@@ -41,6 +41,7 @@ class Attempt:
     error: str | None = None
     states: np.ndarray = field(default_factory=lambda: np.empty(0))  # (frames, 14), if recorded
     objects: np.ndarray = field(default_factory=lambda: np.empty(0))  # (frames, features), likewise
+    film: bytes = b""  # pickled by a worker, so that the driver need not load the simulator
 
 
 def locate(episode: int) -> tuple[int, int]:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pace_actions.objects import FEATURES, POSITION
+
 SIDES = ("left", "right")
 APART = 1.0
 """As a gap: no contact is listed."""
@@ -20,6 +22,21 @@ FALL, FALL_FROM_REST = 0.02, 0.06  # m. A gripper that has stopped lets go a lit
 AT_REST = 0.01  # m that it moves between two looks
 TILTED, SETTLED = np.cos(np.radians(45)), 0.004  # an object that tilts and keeps its centre's height has only rolled
 BELOW_TABLE, FLOOR = 0.05, 0.12  # m under the table's top, and m above the ground
+
+
+@dataclass(frozen=True)
+class Belief:
+    """What a policy estimated at one query, and what was true. Both are laid out as `observation.objects`."""
+
+    tick: int
+    estimated: np.ndarray
+    true: np.ndarray
+
+    def pairs(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Pair each estimated position with the nearest true one, since objects that look alike have no fixed order."""
+        estimated, true = (np.reshape(states, (-1, FEATURES)) for states in (self.estimated, self.true))
+        estimated, true = (rows[rows.any(axis=1)][:, POSITION] for rows in (estimated, true))
+        return [(point, true[np.linalg.norm(true - point, axis=1).argmin()]) for point in estimated if len(true)]
 
 
 @dataclass(frozen=True)
@@ -43,6 +60,7 @@ class Track:
     is_between: np.ndarray
     """(T, N, 2): whether an arm's two fingers are near opposite sides of an object, and not both on its top."""
     table_height: float
+    beliefs: tuple[Belief, ...] = ()
 
     def is_carried(self, thing: int, arm: int, start: int, end: int) -> bool:
         """Say whether a gripper took the object somewhere between two looks. A door's or a lid's centre stays."""

@@ -103,5 +103,5 @@ def latency_in_words(settings: Settings) -> str:
 
 
 def is_pushed(settings: Settings) -> bool:
-    """A push is the disturbance that may be skipped, so its episodes record whether it happened."""
-    return settings.get("disturbance.name") == "push"
+    """A disturbance that moves an object may be skipped, so its episodes record whether it happened."""
+    return settings.get("disturbance.name") in ("push", "relocate", "drift")

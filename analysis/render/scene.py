@@ -30,6 +30,7 @@ EVENTS: dict[str, dict[str, Any]] = {
 }
 CUT: dict[str, Any] = {"color": "#BBBBBB", "linewidth": 0.6}
 PUSH: dict[str, Any] = {"color": GREEN, "linewidth": 1.6}
+BELIEF: dict[str, Any] = {"color": "#6A3D9A", "marker": "+", "markersize": 6, "linestyle": ""}
 LOWEST = -12  # cm under the table's top, below which a fall is not followed
 
 
@@ -44,14 +45,16 @@ class Played:
 
 def draw(played: Sequence[Played]) -> Figure:
     """Draw a column for each episode. The columns share their scales."""
-    figure = canvas(1.5 + 5 * len(played), 8)
-    grid = figure.subplots(3, len(played), squeeze=False, height_ratios=[3, 1, 1.6])
+    has_beliefs = any(one.track.beliefs for one in played)
+    ratios = [3, 1, 1.6, 1] if has_beliefs else [3, 1, 1.6]
+    figure = canvas(1.5 + 5 * len(played), 9.4 if has_beliefs else 8)
+    grid = figure.subplots(len(ratios), len(played), squeeze=False, height_ratios=ratios)
     places = [points[..., :2].reshape(-1, 2) for one in played for points in (one.track.tips, one.track.centres)]
     handles: dict[str, Any] = {}
-    for one, (above, grippers, heights) in zip(played, grid.T, strict=True):
+    for one, (above, grippers, heights, *errors) in zip(played, grid.T, strict=True):
         above.set(title=one.title, xlabel="x (m)", aspect="equal", adjustable="datalim")
         above.update_datalim(np.concatenate(places))
-        heights.set_xlabel("Tick (one action or hold)")
+        [heights, *errors][-1].set_xlabel("Tick (one action or hold)")
         grippers.sharex(grid[2, 0])
         if heights is not grid[2, 0]:
             heights.sharex(grid[2, 0])
@@ -59,7 +62,10 @@ def draw(played: Sequence[Played]) -> Figure:
             grippers.sharey(grid[1, 0])
         handles |= _draw_paths(above, grippers, heights, one.track)
         handles |= _draw_events(above, grippers, heights, one.track, one.episode)
-        handles |= _draw_moments(above, [grippers, heights], one)
+        handles |= _draw_moments(above, [grippers, heights, *errors], one)
+        for axes in errors:
+            axes.sharex(grid[2, 0])
+            handles |= _draw_beliefs(above, axes, one.track.beliefs)
     grid[0, 0].set_ylabel("y (m); the robot is below")
     grid[1, 0].set(ylim=(-0.12, 1.12), yticks=[0, 1], yticklabels=["shut", "open"], ylabel="Gripper")
     grid[2, 0].set_ylabel("Height above the table (cm)")
@@ -100,6 +106,18 @@ def _draw_events(above: Axes, grippers: Axes, heights: Axes, track: Any, episode
         if side:
             grippers.plot(tick, track.openings[look, which], zorder=4, **style)
     return handles
+
+
+def _draw_beliefs(above: Axes, errors: Axes, beliefs: Sequence[Any]) -> dict[str, Any]:
+    """Join each estimate to where that object truly was at the query, and draw how far apart the two are."""
+    for belief in beliefs:
+        for believed, true in belief.pairs():
+            above.plot(*np.transpose([believed[:2], true[:2]]), color=BELIEF["color"], linewidth=0.6, zorder=5)
+            above.plot(*believed[:2], zorder=5, **BELIEF)
+            errors.plot(belief.tick, 1000 * np.linalg.norm(believed - true), **BELIEF)
+    errors.set_ylabel("Its error (mm)")
+    errors.set_ylim(bottom=0)
+    return {"the policy's estimate": Line2D([], [], **BELIEF)} if beliefs else {}
 
 
 def _draw_moments(above: Axes, timelines: list[Axes], played: Played) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import traceback
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -14,17 +16,26 @@ from envs.settings import SimSettings
 from envs.starter.tasks import object_state
 
 
-def attempt(settings: SimSettings, name: str, seed: int, record: bool = False) -> Attempt:
+def attempt(
+    settings: SimSettings, name: str, seed: int, record: bool = False, film: Callable[[Any], None] | None = None
+) -> Attempt:
     """Accept the seed if the expert's plans and the success check both hold, as the official evaluator does.
 
     An error of the machine or its files says nothing about the seed, so it is raised and never returned as a skip.
+    With `film`, the scene has cameras, and `film` is called with the task at each recorded frame.
     """
     task = None
     frames: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def note_frame() -> None:
+        frames.append((joint_state(task), object_state(task)))
+        if film:
+            film(task)
+
     try:
-        task = build_task(settings, name, seed, expert=True)
+        task = build_task(settings, name, seed, expert=True, render=film is not None)
         if record:  # upstream calls this whenever it would save a frame
-            task._take_picture = lambda: frames.append((joint_state(task), object_state(task)))
+            task._take_picture = note_frame
         info = task.play_once()
         # Checked before the scene is closed: the PyPI runtime's `close_env` discards what the check reads.
         if not (task.plan_success and task.check_success()):

@@ -15,10 +15,10 @@ from envs.robotwin.building import build_task, joint_state, release
 from envs.robotwin.fast_stepping import FastStepper
 from envs.robotwin.instructions import draw_instruction
 from envs.robotwin.patches.files import raise_on_damaged_visuals
-from envs.robotwin.patches.rendering import clear_cache
 from envs.robotwin.patches.shortcuts import fast_scene
 from envs.robotwin.patches.tasks import rename_listed_models
-from envs.robotwin.probe import picture_deadline, working_denoiser
+from envs.robotwin.probe import picture_deadline
+from envs.robotwin.renderers import renderer_for
 from envs.robotwin.source import Source
 from envs.robotwin.stepping import ExactStepper, PoseStepper, Stepper
 from envs.scenes import Scene
@@ -27,6 +27,7 @@ from envs.starter.tasks import object_state
 from pace_actions import JOINTS, SPACES
 
 STEPPERS = {"upstream": Stepper, "exact": ExactStepper, "fast": FastStepper}
+VIDEO_SIZE = 320, 240
 RESETS_PER_CACHE_CLEAR = 5  # as the official evaluator
 
 
@@ -35,6 +36,7 @@ class RoboTwinEnv:
 
     def __init__(self, settings: SimSettings, task: str, render: bool = False) -> None:
         self.settings, self.name, self.render = settings, task, render
+        self._renderer: Any = renderer_for(settings) if render else None
         self.space = SPACES[settings.actions]
         self.task: Any = None
         self.episode = 0
@@ -53,7 +55,7 @@ class RoboTwinEnv:
         self.close()
         self._resets += 1
         if self.render and self._resets % RESETS_PER_CACHE_CLEAR == 0:
-            clear_cache()
+            self._renderer.clear_cache()
         shortcut = fast_scene if self.settings.stepping == "fast" else None
         with self._checked_rendering():
             task = build_task(self.settings, self.name, seed, render=self.render, shortcut=shortcut)
@@ -86,9 +88,9 @@ class RoboTwinEnv:
                 camera.take_picture()
                 seen.camera_matrices[name] = sensors.matrices(camera)
                 if name in cameras:
-                    seen.images[name] = sensors.colours(camera)
+                    seen.images[name] = self._renderer.colours(camera)
                 if name in depth:
-                    seen.depth[name] = sensors.depth(camera)
+                    seen.depth[name] = self._renderer.depth(camera)
         return seen
 
     def step(self, action: np.ndarray, counted: bool = True) -> None:
@@ -113,12 +115,13 @@ class RoboTwinEnv:
         """Render the head camera's view through a camera of its own, drawing no random number."""
         if self._video_camera is None:
             head = self._camera("head_camera")
-            self._video_camera = self.task.scene.add_camera("video", head.width, head.height, head.fovy, 0.1, 100)
+            width, height = VIDEO_SIZE if self.settings.picture_size else (head.width, head.height)
+            self._video_camera = self.task.scene.add_camera("video", width, height, head.fovy, 0.1, 100)
             self._video_camera.entity.set_pose(head.entity.get_pose())
         with raise_on_damaged_visuals(), picture_deadline():
             self.task.scene.update_render()
             self._video_camera.take_picture()
-            return sensors.colours(self._video_camera)
+            return self._renderer.colours(self._video_camera)
 
     def close(self) -> None:
         if self.task is not None:
@@ -137,7 +140,7 @@ class RoboTwinEnv:
     def _checked_rendering(self) -> Iterator[None]:
         with (
             raise_on_damaged_visuals(),
-            working_denoiser() if self.render and self.settings.shader == "rt" else nullcontext(),
+            self._renderer.watching_for_faults() if self.render else nullcontext(),
         ):
             yield
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from envs.robotwin.patches import files, parsing, planners, rendering, tasks
+from envs.robotwin.renderers import renderer_for
 from envs.robotwin.source import Source
 from envs.settings import SimSettings, SimulatorError
 
@@ -33,7 +34,7 @@ def build_task(
     module = source.module(name)
     task = getattr(module, name)()
     with ExitStack() as stack:
-        stack.enter_context(rendering.renderer(settings.shader) if render else rendering.no_renderer())
+        stack.enter_context(renderer_for(settings).building() if render else rendering.no_renderer())
         stack.enter_context(_planners(settings, source, expert))
         stack.enter_context(tasks.official_scene(module, task, runtime=source.kind == "runtime"))
         stack.enter_context(files.raise_on_damaged_assets(source.module("utils.create_actor"), task))

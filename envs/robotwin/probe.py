@@ -65,8 +65,8 @@ def check_rendering(shader: str) -> str:
         raise
     except RuntimeError as error:
         raise SimulatorError(
-            f"cannot render with the {shader} shader ({error}). On a GPU, install its Vulkan driver; without one, "
-            "point VK_ICD_FILENAMES at lavapipe and set robotwin.shader=default (docs/paper.md)"
+            f"cannot render with the {shader} shader ({error}). On a GPU, install its Vulkan driver. Without one, "
+            "robotwin.shader=cpu draws the starter's scenes, and lavapipe draws any (docs/paper.md)"
         ) from None
     red, green, blue = picture[picture.shape[0] // 2, picture.shape[1] // 2, :3]
     if not red > 2 * max(green, blue):

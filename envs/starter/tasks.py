@@ -20,21 +20,31 @@ def object_state(task: Any) -> np.ndarray:
 
     A user's own task is not in `TASKS`, and has none.
     """
-    if "_seen_objects" not in vars(task):
-        task._seen_objects, task._seen_tips = (
-            _seen_objects(task),
-            [_tip(task.robot, side) for side in ("left", "right")],
-        )
-    features = np.zeros((len(task._seen_objects), FEATURES))
-    tips = np.array([(wrist.global_pose * tip).p for wrist, tip in task._seen_tips], dtype=np.float64)
-    for row, thing in zip(features, task._seen_objects, strict=True):
+    things = seen_objects(task)
+    features = np.zeros((len(things), FEATURES))
+    tips = grip_points(task)
+    for row, thing in zip(features, things, strict=True):
         if thing is not None:
             frame = _frame(thing)
             row[:] = np.concatenate([frame[:3, 3], frame[:3, 0], frame[:3, 2], _size(thing), *(frame[:3, 3] - tips)])
     return features.ravel()
 
 
-def _seen_objects(task: Any) -> list[Any]:
+def seen_objects(task: Any) -> list[Any]:
+    """Return the objects that `object_state` describes. Their order is fixed when this is first called."""
+    if "_seen_objects" not in vars(task):
+        task._seen_objects = _in_order(task)
+    return task._seen_objects
+
+
+def grip_points(task: Any) -> np.ndarray:
+    """Return (2, 3): the point between each gripper's fingers."""
+    if "_seen_tips" not in vars(task):
+        task._seen_tips = [_tip(task.robot, side) for side in ("left", "right")]
+    return np.array([(wrist.global_pose * tip).p for wrist, tip in task._seen_tips], dtype=np.float64)
+
+
+def _in_order(task: Any) -> list[Any]:
     """A list goes by where its objects begin: the left arm's first, nearest first. None stands for one it lacks."""
     things = []
     for attribute, count in Counter(TASKS.get(type(task).__name__, ())).items():

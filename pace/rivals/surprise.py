@@ -19,18 +19,27 @@ class Surprise:
     gripper while it is near one that is not open.
     """
 
+    needs: tuple[str, ...] = ()
+
     def __init__(self, horizon: int = 25, distance: float = 0.015) -> None:
         self.length, self.distance = positive_integer("horizon", horizon), finite_number("distance", distance)
 
     def on_poses(self) -> Surprise:
         return self
 
+    def on_estimates(self) -> Surprise:
+        """Watch what the policy estimates. Each look then asks the policy, and counts as a call."""
+        self.needs = objects.ESTIMATES, "samples"
+        return self
+
     def horizon(self, chunk: np.ndarray, context: Context) -> int:
-        self._expected = _objects(context)[:, objects.POSITION].copy()
+        found = context.output(objects.ESTIMATES) if self.needs else _true_objects(context)
+        self._expected = np.reshape(found, (-1, objects.FEATURES))[:, objects.POSITION].copy()
         return min(self.length, len(chunk))
 
     def interrupt(self, context: Context) -> bool:
-        seen = _objects(context)
+        found = context.predict()[0].reply[objects.ESTIMATES] if self.needs else _true_objects(context)
+        seen = np.reshape(found, (-1, objects.FEATURES))
         positions = seen[:, objects.POSITION]
         for gripper, offset in zip(JOINTS.grippers, objects.GRIPPER_OFFSETS, strict=True):
             if context.observation.state[gripper] < OPEN:
@@ -39,8 +48,8 @@ class Surprise:
         return bool(np.linalg.norm(positions - self._expected, axis=1).max() > self.distance)
 
 
-def _objects(context: Context) -> np.ndarray:
+def _true_objects(context: Context) -> np.ndarray:
     found = getattr(context.observation, "objects", ())
     if not len(found):
         raise PlanError("Surprise reads observation.objects, and this observation has none")
-    return np.reshape(found, (-1, objects.FEATURES))
+    return np.asarray(found)

@@ -133,7 +133,7 @@ def _import(package: Package) -> dict[str, Callable[..., Any]]:
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         module = sys.modules.get(name) or _import_package(folder)
-        if not all(hasattr(module, function) for function in FUNCTIONS):
+        if not all(hasattr(module, function) for function in FUNCTIONS) and (folder / "deploy_policy.py").exists():
             module = importlib.import_module(f"{name}.deploy_policy")
     except BaseException:
         _forget(_imported.pop())
@@ -142,7 +142,7 @@ def _import(package: Package) -> dict[str, Callable[..., Any]]:
         sys.dont_write_bytecode = before
     for function in FUNCTIONS:
         if not hasattr(module, function):
-            raise PolicyError(f"{folder / 'deploy_policy.py'} has no {function}; it needs {', '.join(FUNCTIONS)}")
+            raise PolicyError(f"{folder} has no {function}; it needs {', '.join(FUNCTIONS)}")
     return {function: getattr(module, function) for function in FUNCTIONS}
 
 

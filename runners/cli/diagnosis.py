@@ -76,17 +76,17 @@ class Diagnosis:
         return any(found)
 
     async def _card(self, process: Process) -> str:
-        shader = self._task.sim.shader
+        sim = self._sweep.vulkan_settings or self._task.sim
         card = await process.call(self._limits.start_seconds, worker.card)
         try:
-            device = await process.call(self._limits.check_seconds, worker.check_card, shader)
+            device = await process.call(self._limits.check_seconds, worker.check_card, sim)
         except SimulatorError as error:
             raise SimulatorError(f"{card}: {error}") from None
         except Fault as fault:
             raise SimulatorError(
                 f"{card} returned no pixels: {fault}. Update its driver, or leave it out of CUDA_VISIBLE_DEVICES"
             ) from None
-        return f"{card} ({device}) reads pixels back" + (", and the denoiser works" if shader == "rt" else "")
+        return f"{card} ({device}) reads pixels back" + (", and the denoiser works" if sim.ray_traces else "")
 
     async def _find_scene(self, process: Process) -> str:
         task, seconds = self._task, self._limits.start_seconds

@@ -57,7 +57,7 @@ def play_again(stored: Sequence[Stored], typed: list[str], video: bool) -> list[
     sweeps = [_checked_sweep(own, "none") for own in overrides]
     if video:
         try:
-            worker.check_card(sweeps[0].jobs[0].task.sim.shader)
+            worker.check_card(sweeps[0].jobs[0].task.sim.for_films(sweeps[0].setup == "starter"))
             sweeps = [_checked_sweep(own, "all") for own in overrides]
         except SimulatorError as error:
             print(f"No video: {error}")

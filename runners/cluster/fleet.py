@@ -73,12 +73,12 @@ class Fleet:
         return RayProcess(cpus, gpus, self._home) if self._raylet or self._options.workers != 0 else InProcess()
 
     async def renders(self, gpus: int) -> bool:
-        """Say whether any worker will. A policy that can only tell once it is built is built for that, on one task."""
+        """Say whether any worker will, through Vulkan. A policy that can tell only once it is built is built here."""
         if self._sweep.surely_renders:
             return True
         first = self._sweep.jobs[0].task.name
         unsure = [task.policy for task in self._sweep.by_task() if task.name == first and task.policy.cameras() is None]
-        if not unsure:
+        if not unsure or not self._sweep.vulkan_settings:
             return False
         process = self.spawn(0, min(gpus, gpus_per_worker(self._sweep, renders=True, has_gpus=gpus > 0)))
         try:
@@ -124,8 +124,8 @@ class Fleet:
                 self.servers.append(server)
         if servers and not self.servers:
             raise ClusterError("no policy server could start")
-        shader = self._sweep.jobs[0].task.sim.shader if renders else None
-        pool = Pool(spawn_worker, layout.workers, self._options.limits, shader, self._warn)
+        rendering = self._sweep.vulkan_settings if renders else None
+        pool = Pool(spawn_worker, layout.workers, self._options.limits, rendering, self._warn)
         self._turns = asyncio.Semaphore(pool.size + 1)
         self._cleanup.callback(pool.close)
         return pool

@@ -41,7 +41,7 @@ def gpus_per_worker(sweep: Sweep, renders: bool, has_gpus: bool) -> float:
     if sweep.options.cluster.gpus_per_worker is not None:
         return sweep.options.cluster.gpus_per_worker
     plans_on_gpu = any(job.task.may_run_curobo for job in sweep.jobs)
-    ray_traces = renders and sweep.jobs[0].task.sim.shader == "rt"
+    ray_traces = renders and any(job.task.sim.ray_traces for job in sweep.jobs)
     rasterises_on_gpu = renders and has_gpus and not has_software_vulkan()
     if not (plans_on_gpu or ray_traces or rasterises_on_gpu):
         return 0.0

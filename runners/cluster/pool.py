@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from envs.robotwin.probe import limit_pictures
-from envs.settings import SimulatorError
+from envs.settings import SimSettings, SimulatorError
 from runners.cluster.processes import InProcess, Process, WorkerLostError
 from runners.config.specs import Limits
 from runners.episode import worker
@@ -53,14 +53,19 @@ async def retrying(attempt: Callable[[], Awaitable[Value]], retries: int, warn: 
 class Pool:
     """A worker takes calls only once it has started, so one that waits for a lost node holds nothing up.
 
-    With a `shader`, each card must also render a picture before any worker on it takes a call.
+    With settings for `rendering`, each card must also render a picture before any worker on it takes a call.
     """
 
     def __init__(
-        self, spawn: Callable[[], Process], size: int, limits: Limits, shader: str | None, warn: Callable[[str], None]
+        self,
+        spawn: Callable[[], Process],
+        size: int,
+        limits: Limits,
+        rendering: SimSettings | None,
+        warn: Callable[[str], None],
     ) -> None:
         self.size = size
-        self._spawn, self._limits, self._shader, self._warn = spawn, limits, shader, warn
+        self._spawn, self._limits, self._rendering, self._warn = spawn, limits, rendering, warn
         self._workers: list[_Worker] = []
         self._processes: set[Process] = set()
         self._starting: set[asyncio.Task[None]] = set()
@@ -83,7 +88,7 @@ class Pool:
             except Fault as fault:
                 work.failed_on += [] if fault.connection else [chosen]
                 self._replace(chosen)
-                if self._shader and isinstance(fault, WorkerLostError):
+                if self._rendering and isinstance(fault, WorkerLostError):
                     self._explain_a_stall(chosen.card, time.monotonic() - began)
                 raise
             except (MismatchError, SimulatorError) as error:
@@ -188,7 +193,7 @@ class Pool:
             self._processes.add(process)
             try:
                 card = await process.call(self._limits.start_seconds, worker.card)
-                if self._shader and not isinstance(process, InProcess):
+                if self._rendering and not isinstance(process, InProcess):
                     await process.call(self._limits.start_seconds, limit_pictures, self._limits.check_seconds)
             except Fault as fault:
                 self._kill(process)
@@ -199,7 +204,7 @@ class Pool:
                 elif not self._workers:
                     return
                 continue
-            if self._shader:
+            if self._rendering:
                 if card not in self._card_checks:
                     self._card_checks[card] = asyncio.create_task(self._render_on(card, process))
                 await self._card_checks[card]
@@ -208,6 +213,6 @@ class Pool:
 
     async def _render_on(self, card: str, process: Process) -> None:
         try:
-            await process.call(self._limits.check_seconds, worker.check_card, self._shader)
+            await process.call(self._limits.check_seconds, worker.check_card, self._rendering)
         except (Fault, SimulatorError) as error:
             self._retire(card, str(error))

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from envs.catalog import STEP_LIMITS
 from envs.robotwin.digests import task_files
+from envs.settings import SimSettings
 from pace_actions import JOINTS, ActionSpace
 from policies.base import PolicyError
 from runners.config import grid
@@ -85,11 +86,15 @@ def _job(config: dict[str, Any], kind: Callable[[str, str, str], Any]) -> JobSpe
     kinds["policy"] = _fitting_policy(kinds["policy"], kinds["rule"], robotwin["root"])
     policy, sim = kinds.pop("policy"), options.robotwin
     if task not in STEP_LIMITS and policy.training_demonstrations():
-        raise UsageError(f"the starter's policy knows only RoboTwin's own tasks; choose another policy for {task}")
-    space = policy.action_space()
+        raise UsageError(f"our policies know only RoboTwin's own tasks; choose another policy for {task}")
+    sim, space = _with_its_pictures(sim, policy, config), policy.action_space()
     if space is not JOINTS:  # only RoboTwin's own `take_action` plans to poses
         sim = replace(sim, actions=space.name, stepping="upstream")
-    kinds = {group: _for_actions(group, found, space) for group, found in kinds.items() if found}
+    kinds = {
+        group: _for_actions(group, found, space).for_outputs(policy.gives(task))
+        for group, found in kinds.items()
+        if found
+    }
     spec = TaskSpec(setup, task, sim, options.scenes, policy)
     origin = tuple(config["_overrides_"]), config.get("_leader_", "")
     return JobSpec(spec, Stages(**kinds), options.calibration, options.episodes, *origin)
@@ -119,6 +124,14 @@ def _fitting_policy(policy: PolicyKind, rule: StageKind, robotwin_root: str) -> 
             f"Use rule=fixed rule.horizon={longest}"
         )
     return policy
+
+
+def _with_its_pictures(sim: SimSettings, policy: PolicyKind, config: dict[str, Any]) -> SimSettings:
+    typed = {text.partition("=")[0].lstrip("+") for text in config["_overrides_"]}
+    for name, value in policy.picture_settings().items():
+        if f"robotwin.{name}" in typed and getattr(sim, name) != value:
+            raise UsageError(f"policy={policy.identity()['name']} sets robotwin.{name} itself; leave that out")
+    return replace(sim, **policy.picture_settings())
 
 
 def _for_actions(group: str, kind: StageKind, space: ActionSpace) -> StageKind:

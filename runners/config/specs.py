@@ -181,10 +181,21 @@ class Sweep:
         return self.jobs[0].task.setup
 
     @property
+    def vulkan_settings(self) -> SimSettings | None:
+        """Those with which its jobs would render through Vulkan, if any would."""
+        return next((job.task.sim for job in self.jobs if job.task.sim.uses_vulkan), None)
+
+    @property
     def surely_renders(self) -> bool:
-        """A policy that names its cameras only once it is built may render too."""
-        is_seen = any(job.task.policy.cameras() or job.stages.rule.cameras() for job in self.jobs)
-        return is_seen or self.options.video != "none"
+        """Through Vulkan, that is. A policy that names its cameras only once it is built may do so too."""
+        films = self.options.video != "none"
+        return any(
+            job.task.policy.cameras()
+            or job.stages.rule.cameras()
+            or (films and job.task.sim.for_films(self.setup == "starter").uses_vulkan)
+            for job in self.jobs
+            if job.task.sim.uses_vulkan
+        )
 
     def by_task(self) -> dict[TaskSpec, list[JobSpec]]:
         tasks: dict[TaskSpec, list[JobSpec]] = {}

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from envs.base import Environment
+from envs.track import Belief
 from pace import PlanError
 from pace.context import Draw, Prediction, own_copy
 from pace.executor import reset_with_seed
 from pace.profiles import as_array
 from pace_actions import END_EFFECTORS, ActionSpace
+from pace_actions.objects import ESTIMATES
 from policies.base import Observation, Policy, PolicyError, gives
 from records import digest
 from runners.episode.frames import Frames
@@ -41,6 +43,8 @@ class Asker:
         self.queries = self.samples = 0
         self.draws_at = Counter[int | str]()
         """How often the policy was asked at each query or glance. A sampler may answer from the old plan instead."""
+        self.beliefs: list[Belief] = []
+        """One for each query, if the policy gives its estimates."""
         self._policy, self._seeds, self._space = policy, seeds, env.space
 
     def look(self) -> tuple[Observation, Draw]:
@@ -66,10 +70,13 @@ class Asker:
         noise = [(seeds(f"samples {query}") + index) % 2**32 if index else seeds(query) for index in indices]
         self.samples += len(noise)
         self.draws_at[query] += 1
-        return [
-            _prediction(reply, needed, self._space)
-            for reply in _replies(self._policy, observation, noise, needed, guidance)
-        ]
+        notes_belief = ESTIMATES in gives(self._policy) and isinstance(query, int)
+        needed = list(dict.fromkeys([*needed, ESTIMATES])) if notes_belief else needed
+        replies = _replies(self._policy, observation, noise, needed, guidance)
+        found = [_prediction(reply, needed, self._space) for reply in replies]
+        if notes_belief and self.draws_at[query] == 1:
+            self.beliefs.append(Belief(observation.step, found[0].reply[ESTIMATES], observation.objects))
+        return found
 
 
 def _replies(

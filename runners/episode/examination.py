@@ -27,6 +27,7 @@ from runners.episode.frames import renders_for, snapshot_for
 from runners.episode.play import Request, begin, verified
 
 REPEATS = 4
+LONGEST_QUEUE = 400  # actions; a longer one outlasts most tasks
 RUN_IT_WHOLE = "To run it as its own loop does, use rule=whole, with no sampler, filter or latency"
 
 
@@ -78,6 +79,7 @@ class _Stills:
         seen = deepcopy(self.shown)
         if seen.robotwin:
             seen.robotwin["take_action_cnt"] = self.steps
+            seen.robotwin["step_lim"] = max(seen.robotwin["step_lim"], self.steps + 1)
         return seen
 
 
@@ -138,7 +140,20 @@ class _Examination:
         if fault := behaviour.carries_on_fault(first, second, self.space):
             return fault
         (first_moved,), (_, second_moved) = self._chunks(self._moved), self._chunks(self._start, self._moved)
-        return behaviour.queue_fault((first, first_moved), (second, second_moved))
+        fault = behaviour.queue_fault((first, first_moved), (second, second_moved))
+        return "" if not fault or self._only_follows_its_own_actions(second) else fault
+
+    def _only_follows_its_own_actions(self, after_one_action: np.ndarray) -> bool:
+        """Say whether it goes on from wherever it was cut, and never looks again. No horizon can wrong that."""
+        _, after_two = self._chunks(self._start, self._start, self._start)
+        if np.array_equal(after_one_action, after_two):
+            return False
+        queries = range(1, LONGEST_QUEUE, len(self._first))
+        still, moved = (
+            np.concatenate(self._chunks(self._start, *[frame] * queries[-1], queries=queries))
+            for frame in (self._start, self._moved)
+        )
+        return np.array_equal(still, moved)
 
     def _skipped_work_fault(self) -> str:
         """Reach one observation by two cuts and by a whole chunk."""
@@ -150,21 +165,23 @@ class _Examination:
         )
         return behaviour.skipped_work_fault((earlier, later), whole)
 
-    def _chunks(self, *frames: Snapshot) -> list[np.ndarray]:
+    def _chunks(self, *frames: Snapshot, queries: Sequence[int] = ()) -> list[np.ndarray]:
         with self._policy() as policy:
-            return self._play(policy, frames)
+            return self._play(policy, frames, queries)
 
-    def _play(self, policy: Policy, frames: Sequence[Snapshot]) -> list[np.ndarray]:
-        """Play an episode that shows these frames, one action apart. Ask at the first, and at the last."""
+    def _play(self, policy: Policy, frames: Sequence[Snapshot], queries: Sequence[int] = ()) -> list[np.ndarray]:
+        """Play an episode that shows these frames, one action apart. Ask at the first, the last and `queries`."""
         stills: Any = _Stills(self.space)
-        asker, chunks, last = Asker(stills, policy, self._instruction, lambda _: self._seed), [], len(frames) - 1
+        asker, chunks = Asker(stills, policy, self._instruction, lambda _: self._seed), []
+        waiting = sorted({0, *queries, len(frames) - 1})
         for step, frame in enumerate(frames):
             stills.steps, stills.shown = step, frame
-            if step in (0, last):
+            if step == waiting[0]:
+                waiting.pop(0)
                 _, draw = asker.look()
                 chunks.append(draw([0], (), None)[0].chunk)
-            if step < last:
-                asker.frames.end_tick(ticks_to_query=last - step - 1)
+            if waiting:
+                asker.frames.end_tick(ticks_to_query=waiting[0] - step - 1)
         return chunks
 
     def _policy(self) -> AbstractContextManager[Policy]:

@@ -6,6 +6,7 @@ import importlib.metadata
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from envs.robotwin.source import Source, runtime_folder
 from envs.settings import SimSettings, SimulatorError
@@ -29,7 +30,8 @@ STEPPERS = {
 }
 POSE_STEPPER = Part("pose stepping", ("envs.robotwin.stepping", "envs.expert.cpu_planner", "pace.filters.poses"))
 EXPERT = Part("expert", ("envs.expert.attempts",))
-OF_EPISODES = ("prompts", "loop", "stepper")
+CPU_RENDERER = Part("cpu renderer", ("envs.cpu_renderer.renderer",))
+OF_EPISODES = ("prompts", "loop", "stepper", "renderer")
 STARTER_ASSETS = Part("starter assets", alone=GENERATORS)
 
 
@@ -46,6 +48,8 @@ class Revisions:
     expert_code: str
     loop: str
     stepper: str
+    renderer: str
+    """Empty for SAPIEN's, which its version covers."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,11 @@ class Installation:
             )
         return local.sim
 
+    def picture_identity(self) -> dict[str, Any]:
+        """Return what decides how a scene's pictures look."""
+        own = {"renderer": self.revisions.renderer, "picture_size": list(self.sim.picture_size or ())}
+        return {"shader": self.sim.shader} | {name: value for name, value in own.items() if value}
+
     def scene_identity(self) -> dict[str, str]:
         """Return what decides which scenes a seed gives, and which of them the expert accepts."""
         found = {name: value for name, value in vars(self.revisions).items() if name not in OF_EPISODES}
@@ -107,7 +116,7 @@ def _installation(task: str, sim: SimSettings, generated: bool, cache_dir: Path,
     if sim.expert == "curobo":
         expert += f", cuRobo {_curobo_revision(source)}"
     stepper = STEPPERS[sim.stepping] if sim.actions == "joints" else POSE_STEPPER
-    code = expert, LOOP.revision(), stepper.revision()
+    code = expert, LOOP.revision(), stepper.revision(), "" if sim.uses_vulkan else CPU_RENDERER.revision()
     return Installation(task, sim, generated, cache_dir, Revisions(*shared, *own, *code))
 
 

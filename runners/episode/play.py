@@ -96,7 +96,10 @@ def _play(request: Request) -> Result:
         filming = request.extras.video != "none"
         with worker.loading():
             policy = stack.enter_context(request.policy.open(task))
-        env, instruction, start = begin(request, sim, filming or bool(stages.rule.cameras()) or renders_for(policy))
+        is_seen = bool(stages.rule.cameras()) or renders_for(policy)
+        if filming and not is_seen:
+            sim = sim.for_films(request.installation.generated)
+        env, instruction, start = begin(request, sim, filming or is_seen)
         video = None
         disturbed = DisturbedEnvironment(env, disturbance, seeds("disturbance"))
         witness = Witness(env)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from envs.base import Environment
+from envs.track import Belief
 from pace import Executor, PlanError
 from pace.context import Draw, Prediction
 from pace.timing import ControlLoop, Latency
@@ -27,6 +28,7 @@ class Rollout:
     calls: int = 0
     samples: int = 0
     waited: int = 0
+    beliefs: list[Belief] = field(default_factory=list)
 
     @property
     def ticks(self) -> int:
@@ -67,7 +69,7 @@ def roll_out(
         if env.steps > len(rollout.actions):
             rollout.actions.append(action)
     rollout.termination = env.termination or "invalid_action"
-    rollout.queries, rollout.samples = asker.queries, asker.samples
+    rollout.queries, rollout.samples, rollout.beliefs = asker.queries, asker.samples, asker.beliefs
     opened_twice = latency is not None and latency.asynchronous and asker.draws_at[0] > 1
     rollout.calls = len(asker.draws_at) + opened_twice
     return rollout

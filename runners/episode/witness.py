@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from envs import failures
@@ -31,7 +31,7 @@ class Witness:
 
     def finish(self, rollout: Rollout) -> Account:
         self._tracker.look(rollout.ticks, is_last=True)
-        track = self._tracker.track()
+        track = replace(self._tracker.track(), beliefs=tuple(rollout.beliefs))
         events = events_in(track)
         if rollout.termination == "step_limit":
             return Account(track, events, failures.label(track, events))

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from envs.robotwin.probe import check_rendering
 from envs.robotwin.source import Source, simulator_imports
 from envs.scenes import Attempt
 from envs.settings import SimSettings
@@ -40,6 +39,13 @@ def try_seed(installation: Installation, task: str, seed: int, record: bool) -> 
         return attempt(installation.local_settings(), task, seed, record)
 
 
+def film_seed(installation: Installation, task: str, seed: int, record: bool) -> Attempt:
+    with simulator_imports():
+        from envs.expert.films import filmed
+
+        return filmed(installation.local_settings(), task, seed)
+
+
 @lru_cache(maxsize=1)
 def environment(sim: SimSettings, task: str, render: bool) -> RoboTwinEnv:
     with simulator_imports():
@@ -61,6 +67,8 @@ def card() -> str:
     return f"{f'GPU {given}' if given else 'the default Vulkan device'} of {os.uname().nodename}"
 
 
-def check_card(shader: str) -> str:
+def check_card(sim: SimSettings) -> str:
     with simulator_imports():
-        return check_rendering(shader)
+        from envs.robotwin.renderers import renderer_for
+
+        return renderer_for(sim).check()

@@ -27,6 +27,7 @@ from runners.progress import Progress
 Demonstration = tuple[np.ndarray, np.ndarray]  # (T, D) joint states and (T, F) object states
 PolicyCheck = tuple[str, Callable[[], str]]
 """A name, and a function that returns what it found or raises an error that says what to do."""
+TRAINING = "Training policies"
 ANYTHING = "*"
 """Among what a policy gives: only the built policy can say."""
 Value = TypeVar("Value")
@@ -51,8 +52,16 @@ class TaskContext(Protocol):
 
     async def on_a_worker(self, function: Callable[..., Value], *arguments: Any) -> Value: ...
 
-    async def trained(self, made_by: object, train: Callable[[list[Demonstration]], bytes]) -> bytes:
-        """Return the .npz that `train` makes of the demonstrations, from the cache or from a worker."""
+    async def films(self) -> list[bytes]:
+        """Return the demonstrations as pickled `envs.expert.films.Film`s."""
+        ...
+
+    async def in_training(self, function: Callable[..., Value], *arguments: Any) -> Value:
+        """Call it on a worker with a long deadline, as one step of the progress of `TRAINING`."""
+        ...
+
+    async def trained(self, made_by: object, train: Callable[[], Awaitable[bytes]]) -> bytes:
+        """Return the .npz that `train` makes, from the cache if it is there."""
         ...
 
 
@@ -123,6 +132,10 @@ class StageKind(Kind):
             )
         return self
 
+    def for_outputs(self, given: Sequence[str]) -> StageKind:
+        """Return it as it runs with a policy that gives these."""
+        return self
+
     def action_spaces(self) -> Collection[str]:
         return (JOINTS.name,)
 
@@ -178,6 +191,10 @@ class PolicyKind(Kind):
     def located(self, robotwin_root: str) -> PolicyKind:
         """Return it with any path that may lie in `robotwin.root` made absolute, or raise PolicyError."""
         return self
+
+    def picture_settings(self) -> dict[str, Any]:
+        """Return the options of `robotwin` under which it learned to see, if it can run under no others."""
+        return {}
 
     def action_space(self) -> ActionSpace:
         return JOINTS

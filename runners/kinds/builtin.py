@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import inspect
 import pkgutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from envs.settings import SimSettings
 from pace_actions import JOINTS, SPACES
+from pace_actions.objects import ESTIMATES
 from runners.fingerprint.revisions import Part
 from runners.kinds.base import StageKind
 
@@ -17,6 +18,7 @@ class BuiltinStage(StageKind):
     name: str
     target: str
     options: dict[str, Any]
+    reads_estimates: bool = False
 
     def model_post_init(self, _: object) -> None:
         self.build(SimSettings(""))
@@ -36,11 +38,17 @@ class BuiltinStage(StageKind):
         return [Part(self.name, tuple(self.modules()))]
 
     def needs(self) -> tuple[str, ...]:
-        return getattr(pkgutil.resolve_name(self.target), "needs", ())
+        return getattr(self.build(SimSettings("")), "needs", ())
 
     def build(self, sim: SimSettings) -> Any:
         stage = pkgutil.resolve_name(self.target)(**self.options)
+        stage = stage.on_estimates() if self.reads_estimates else stage
         return stage if sim.actions == JOINTS.name else stage.on_poses()
+
+    def for_outputs(self, given: Sequence[str]) -> BuiltinStage:
+        """A class that reads object states gives its form for a policy's own estimates in `on_estimates`."""
+        can_read = hasattr(pkgutil.resolve_name(self.target), "on_estimates")
+        return self.updated(reads_estimates=True) if can_read and ESTIMATES in given else self
 
     def action_spaces(self) -> Collection[str]:
         """A class that has a meaning for poses gives its form for them in `on_poses`."""

@@ -21,7 +21,7 @@ def identify(task: TaskPlan, spec: JobSpec, stages: Stages) -> records.Job:
     kinds: dict[str, Kind] = {"policy": task.policy, **stages.by_name()}
     settings = _task_settings(task) | {"filter": None} | {part: kind.settings() for part, kind in kinds.items()}
     if stages.rule.cameras():  # among the rule's own settings, so that it still pairs with rules that see nothing
-        settings["rule"] = stages.rule.settings() | {"shader": task.spec.sim.shader}
+        settings["rule"] = stages.rule.settings() | task.installation.picture_identity()
     per_task = [*PER_TASK, *(f"{part}.{name}" for part, kind in kinds.items() for name in kind.per_task())]
     provenance = provenance_now(spec.overrides) | stages.rule.provenance
     if name := task.policy.checkpoint_set():
@@ -37,7 +37,7 @@ def _task_settings(task: TaskPlan) -> dict[str, Any]:
     if sim.actions != "joints":
         robotwin |= {"actions": sim.actions, "planner": sim.expert, "planner_code": revisions.expert_code}
     if task.policy.cameras() != ():
-        robotwin["shader"] = sim.shader
+        robotwin |= task.installation.picture_identity()
     settings: dict[str, Any] = {"robotwin": robotwin, "harness": {"code": revisions.loop, "stepper": revisions.stepper}}
     if task.spec.scenes.split != "test":
         settings["split"] = task.spec.scenes.split

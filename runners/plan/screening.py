@@ -26,7 +26,7 @@ from runners.progress import Progress
 
 ATTEMPT_SECONDS = 900
 PACKING = 2  # raise it when `_pack` changes
-SCREENING, RECORDING = "Screening scenes", "Recording demonstrations"
+SCREENING, RECORDING, FILMING = "Screening scenes", "Recording demonstrations", "Filming demonstrations"
 Run = Callable[..., Awaitable[Any]]
 """Calls a function on a worker, given the task, the seconds that it may take, the function and its arguments."""
 
@@ -60,6 +60,12 @@ class Screener:
         made_by = [self.installation.scene_identity(), count, PACKING]
         path = self.cache.path("demonstrations", self.task.name, made_by, ".npz")
         return _unpack(await self.cache.arrays(path, record))
+
+    async def films(self, count: int) -> list[bytes]:
+        """Return the same successes as `recorded`, as films. They are too large to cache."""
+        attempts: list[Attempt] = []
+        await self._accept(attempts, DEMONSTRATION_SEEDS, count, FILMING)
+        return [attempt.film for attempt in attempts if not attempt.skipped]
 
     async def scenes_among(self, seeds: range, count: int) -> list[Scene]:
         path = _scenes_path(self.cache, self.installation, seeds)
@@ -98,7 +104,8 @@ class Screener:
         in_a_row = 0
         while wanted:
             seeds = among[len(attempts) : len(attempts) + wanted]
-            arguments = self.task.name, ATTEMPT_SECONDS, worker.try_seed, self.installation, self.task.name
+            attempt_seed = worker.film_seed if stage == FILMING else worker.try_seed
+            arguments = self.task.name, ATTEMPT_SECONDS, attempt_seed, self.installation, self.task.name
             wave = [asyncio.ensure_future(self.run(*arguments, seed, stage == RECORDING)) for seed in seeds]
             try:
                 for pending in wave:

@@ -10,11 +10,11 @@ from envs.scenes import Scene
 from policies.starter.recipe import Recipe
 from runners.config.specs import TaskSpec
 from runners.episode.installation import Installation
-from runners.kinds.base import Demonstration, PolicyKind
+from runners.kinds.base import TRAINING, Demonstration, PolicyKind
 from runners.plan.cache import Cache
 from runners.plan.screening import Run, Screener
 
-TRAINING, TRAINING_SECONDS = "Training policies", 6 * 3600
+TRAINING_SECONDS = 6 * 3600
 QUESTION_SECONDS = 300
 Value = TypeVar("Value")
 
@@ -50,13 +50,14 @@ class TaskResources:
     async def on_a_worker(self, function: Callable[..., Value], *arguments: Any) -> Value:
         return await self._run(self.task, QUESTION_SECONDS, function, *arguments)
 
-    async def trained(self, made_by: object, train: Callable[[list[Demonstration]], bytes]) -> bytes:
-        async def make() -> bytes:
-            demonstrations = await self.demonstrations()
-            self.progress.expect(TRAINING, 1)
-            weights = await self._run(self.task, TRAINING_SECONDS, train, demonstrations)
-            self.progress.advance(TRAINING)
-            return weights
+    async def films(self) -> list[bytes]:
+        return await self.screener.films(self._count)
 
+    async def in_training(self, function: Callable[..., Value], *arguments: Any) -> Value:
+        result = await self._run(self.task, TRAINING_SECONDS, function, *arguments)
+        self.progress.advance(TRAINING)
+        return result
+
+    async def trained(self, made_by: object, train: Callable[[], Awaitable[bytes]]) -> bytes:
         path = self.cache.path("policies", self.task, [self.installation.scene_identity(), made_by], ".npz")
-        return await self.cache.arrays(path, make)
+        return await self.cache.arrays(path, train)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from runners.config.parsing import parse
 from runners.config.sources import Sources
-from runners.episode.installation import EXPERT, LOOP, POSE_STEPPER, STARTER_ASSETS, STEPPERS
+from runners.episode.installation import CPU_RENDERER, EXPERT, LOOP, POSE_STEPPER, STARTER_ASSETS, STEPPERS
 from runners.fingerprint.revisions import Part
 from runners.paths import HOME
 
@@ -23,6 +23,7 @@ XPOLICYLAB = "task=click_bell episodes=1 rule=fixed rule.horizon=150 policy=xpol
 XPOLICYLAB += " policy.checkpoint=a policy.url={xpolicylab}"
 FOLDER = f"policy=robotwin policy.folder={HOME / 'scripts/benchmarks/sighted'}"
 WINDOW = "task=click_bell episodes=1 rule=fixed rule.horizon=200 +policy.args.length=250 +policy.args.window=2"
+EVERY_CAMERA = "+policy.cameras=[head_camera,left_camera,right_camera]"
 EVERY_EXPERT = "task=glob(*) episodes=1 policy.demonstrations=1 policy.train_steps=1 rule=fixed rule.horizon=50"
 
 OF_THE_SIMULATOR = {
@@ -36,6 +37,7 @@ OF_THE_SIMULATOR = {
     STEPPERS["exact"]: [f"{STARTER} rule=fixed robotwin.stepping=exact"],
     STEPPERS["upstream"]: [f"{SENSITIVE} task=place_shoe robotwin.stepping=upstream"],
     POSE_STEPPER: [f"{SENSITIVE}Poses task=click_bell rule.horizon=20 filter=none,blend"],
+    CPU_RENDERER: [f"{SENSITIVE} task=place_shoe,open_laptop,dump_bin_bigbin {EVERY_CAMERA} robotwin.shader=cpu"],
     EXPERT: [EVERY_EXPERT],
     STARTER_ASSETS: [EVERY_EXPERT, f"{SENSITIVE} task=place_shoe,click_bell +policy.cameras=[head_camera]"],
 }
@@ -46,6 +48,7 @@ BEYOND_THE_DEFAULTS = [
     ("sampler", "sampler=rtc", f"{STARTER} rule=fixed sampler=rtc latency.steps=5 sampler.jacobian=true,false"),
     ("latency", "latency.steps=5", f"{STARTER} rule=fixed latency.steps=5 latency.mode=wait,async"),
     ("policy", "policy=starter", f"{STARTER} rule=fixed,aac,chunktrust sampler=rtc"),
+    ("policy", "policy=camera", f"{STARTER} rule=fixed,surprise policy=camera policy.perceiver_steps=20"),
     ("policy", "policy=pi05", f"{PI05} sampler=plain,rtc"),
     ("policy", "policy=openpi", PI05),  # the client is the same
     ("policy", FOLDER, f"{WINDOW} {FOLDER} policy.history=1"),

@@ -9,7 +9,8 @@ from envs.base import Snapshot
 from envs.disturbances.action_noise import ActionNoise
 from envs.disturbances.base import DisturbedEnvironment
 from envs.disturbances.pose_noise import PoseNoise
-from envs.disturbances.push import Push, pushable
+from envs.disturbances.push import Push
+from envs.disturbances.sliding import pushable
 from envs.starter.tasks import TASKS
 from tests.envs.support import reset, solve
 

@@ -95,6 +95,10 @@ EVALS = {
     "padding": "for row in np.pad(model.get_action(observation), ((0, 0), (0, 10))):\n    action = row[:14]" + FEED,
     "stepping": "for _ in range(6):\n    action = model.next_actions(TASK_ENV.get_obs(), 1)[0]"
     "\n    TASK_ENV.take_action(action)",
+    "trusting": "last = getattr(model, 'last', None) if model.t else observation['joint_action']['vector']\n"
+    "for action in last + np.outer(np.arange(1, 7), np.full(14, 0.001)):\n"
+    "    TASK_ENV.take_action(action)\n    model.last, model.t = action, 1",  # as X-VLA, less its pictures
+    "sipping": "for _ in range(2):\n    TASK_ENV.take_action(model.next_actions(TASK_ENV.get_obs(), 1)[0])",
     "steering": "for row in model.get_action(observation):\n"
     "    action = (row + TASK_ENV.get_obs()['joint_action']['vector']) / 2" + FEED,
     "labelling": "assert (TASK_ENV.test_num, hasattr(TASK_ENV, 'stage')) == (0, False)\nTASK_ENV.note = 1\n"

@@ -79,8 +79,8 @@ def test_actions_of_another_kind_are_not_this_robots(verdict, name, reason, leng
 @pytest.mark.parametrize(
     ("habit", "reason"),
     [
-        *((habit, "") for habit in ("doubling", "feeding", "act", "padding", "converting", "truncating")),
-        *((habit, "keep a queue") for habit in ("slicing", "hoarding", "rounding", "stepping")),
+        *((habit, "") for habit in ("doubling", "feeding", "act", "padding", "converting", "truncating", "trusting")),
+        *((habit, "keep a queue") for habit in ("slicing", "hoarding", "rounding", "stepping", "sipping")),
         *((habit, "after its last action") for habit in ("tidying", "counting")),
         ("swallowing", "goes on after it is stopped"),
     ],

@@ -134,7 +134,13 @@ def test_changed_weights_make_a_new_job_and_moved_ones_do_not(fake, place):
 
 
 def test_a_card_that_stalls_is_named_and_gets_no_episodes(fake, place):
-    options = "workers=4", "cluster.gpus_per_worker=0.5", "video=failures", "limits.check_seconds=8"
+    options = (
+        "workers=4",
+        "cluster.gpus_per_worker=0.5",
+        "video=failures",
+        "robotwin.shader=rt",
+        "limits.check_seconds=8",
+    )
     (place.folder / "slow-place_shoe").touch()
     output = fake("episodes=100", *options, env=TWO_GPUS | {"TEST_STALLED_CARD": "1"})
     assert "warning: GPU 1 of" in output
@@ -143,7 +149,14 @@ def test_a_card_that_stalls_is_named_and_gets_no_episodes(fake, place):
 
 def test_a_picture_that_hangs_costs_its_own_deadline_and_not_an_episodes(fake, place):
     (place.folder / "picture-1").write_text("hang")
-    output = fake("episodes=3", "workers=1", "video=failures", "limits.check_seconds=4")
+    output = fake(
+        "episodes=3",
+        "workers=1",
+        "video=failures",
+        "robotwin.shader=rt",
+        "cluster.gpus_per_worker=0",
+        "limits.check_seconds=4",
+    )
     assert ("give the policy's servers cards of their own" in output, place.stored()) == (True, 3)
 
 

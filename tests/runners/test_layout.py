@@ -48,7 +48,7 @@ def test_nodes_without_a_gpu_take_no_simulator_that_needs_one():
 
 
 def test_whoever_renders_on_a_gpu_host_gets_a_card():
-    assert per_card("video=all", nodes=[Node(8, 1e12, 4)]) == {(0, 2): 4}
+    assert per_card("video=all", "robotwin.shader=rt", nodes=[Node(8, 1e12, 4)]) == {(0, 2): 4}
     assert lay_out(parse([]), [BIG], renders=False).cards == ()
     assert lay_out(parse(["video=all"]), [Node(8, 1e12)], renders=True).gpus_per_worker == 0
 

@@ -12,7 +12,7 @@ from runners.plan import checks
 
 @pytest.mark.parametrize("visible", ["0", "NoDevFiles"])
 def test_software_vulkan_renders_whichever_cards_are_named(vulkan, visible):
-    script = "from runners.episode.worker import check_card; print(check_card('default'))"
+    script = "from envs.robotwin.probe import check_rendering; print(check_rendering('default'))"
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": visible}
     assert "llvmpipe" in subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
 

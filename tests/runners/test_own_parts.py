@@ -70,7 +70,7 @@ def test_a_task_of_ones_own_runs_from_a_checkout_and_is_reported(place, own_task
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        (["policy=starter"], "knows only RoboTwin's own tasks"),
+        (["policy=starter"], "know only RoboTwin's own tasks"),
         ([*STILL, "rule=pace"], "no published threshold fits"),
         ([*STILL, "rule=fixed", "disturbance=pose_noise"], "needs the use of object states"),
     ],

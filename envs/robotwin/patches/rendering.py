@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -50,26 +50,43 @@ class Inert:
 
 class PhysicsOnlyScene(sapien.Scene):
     # Cameras are made inert, not dropped: placing each one draws from the generator that then places the objects.
-    add_camera = add_point_light = add_directional_light = set_ambient_light = update_render = Inert()
+    add_camera: Any = Inert()
+    update_render: Any = Inert()
+    add_point_light = add_directional_light = set_ambient_light = Inert()
     ambient_light = (0.5, 0.5, 0.5)
 
 
 @contextmanager
 def no_renderer() -> Iterator[None]:
     """Build scenes without Vulkan, with the same objects and physics."""
+    with (
+        without_vulkan(
+            lambda: PhysicsOnlyScene([sapien.physx.PhysxCpuSystem()]), dict.fromkeys(RENDER_CLASSES, Inert), []
+        ),
+        patch.object(ActorBuilder, "build_render_component", Inert()),
+    ):
+        yield
+
+
+@contextmanager
+def without_vulkan(scene: Callable[[], Any], stand_ins: dict[str, Any], bodies: list[Any]) -> Iterator[None]:
+    """Build scenes with `stand_ins` for SAPIEN's render classes. `bodies` gets each entity with its stand-in body."""
     add_component = sapien.Entity.add_component
 
-    def add_unless_inert(entity: Any, component: Any) -> Any:
-        return entity if isinstance(component, Inert) else add_component(entity, component)
+    def add_or_note(entity: Any, component: Any) -> Any:
+        if not isinstance(component, stand_ins["RenderBodyComponent"]):
+            return add_component(entity, component)
+        bodies.append((entity, component))
+        return entity
 
     with ExitStack() as stack:
-        stack.enter_context(_scenes_from(lambda: PhysicsOnlyScene([sapien.physx.PhysxCpuSystem()])))
-        inert: dict[str, Any] = dict.fromkeys((*SHADER_SETTERS, *RENDER_CLASSES, "set_global_config"), Inert)
+        stack.enter_context(_scenes_from(scene))
+        replaced = stand_ins | dict.fromkeys((*SHADER_SETTERS, "set_global_config"), Inert)
         for module in (sapien.render, sapien.pysapien.render):
-            stack.enter_context(patch.multiple(module, **inert))
-        stack.enter_context(patch.multiple(urdf_loader, RenderMaterial=Inert, RenderTexture2D=Inert))
-        stack.enter_context(patch.object(ActorBuilder, "build_render_component", Inert()))
-        stack.enter_context(patch.object(sapien.Entity, "add_component", add_unless_inert))
+            stack.enter_context(patch.multiple(module, **replaced))
+        for name in "RenderMaterial", "RenderTexture2D":
+            stack.enter_context(patch.object(urdf_loader, name, stand_ins[name]))
+        stack.enter_context(patch.object(sapien.Entity, "add_component", add_or_note))
         yield
 
 

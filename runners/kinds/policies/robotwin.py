@@ -26,6 +26,8 @@ from runners.kinds.base import PolicyCheck, PolicyKind, TaskContext
 from runners.kinds.options import absolute
 from runners.paths import HOME
 
+ENTRIES = ("deploy_policy.py", "__init__.py")
+"""RoboTwin imports the folder as a package, and some give their adapter another name."""
 SET_ELSEWHERE = {"task_name": "task", "task_config": "robotwin.task_config"}
 
 
@@ -62,7 +64,7 @@ class RoboTwinKind(PolicyKind):
     def located(self, robotwin_root: str) -> RoboTwinKind:
         typed = str(self.folder)
         places = [absolute(typed), *([Path(robotwin_root, typed)] if robotwin_root else [])]
-        found = {place.resolve(): place for place in places if (place / "deploy_policy.py").is_file()}
+        found = {place.resolve(): place for place in places if any((place / name).is_file() for name in ENTRIES)}
         if not found:
             raise PolicyError(f"policy.folder needs a folder with deploy_policy.py; {places[-1]} has none")
         if len(found) > 1:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -12,7 +12,7 @@ from pydantic import Field
 from policies.base import Policy
 from policies.starter.recipe import Recipe
 from records import digest
-from runners.kinds.base import Demonstration, PolicyKind, TaskContext
+from runners.kinds.base import TRAINING, Demonstration, PolicyKind, TaskContext
 from runners.kinds.options import Count
 
 
@@ -24,7 +24,7 @@ class StarterKind(PolicyKind):
 
     async def prepare(self, context: TaskContext) -> StarterKind:
         untrained = self.updated(code=self.current_code())
-        return self.updated(weights=await context.trained(untrained.settings(), untrained._train))
+        return self.updated(weights=await context.trained(untrained.settings(), partial(untrained._learn, context)))
 
     def identity(self) -> dict[str, Any]:
         return {"name": "starter", **asdict(self._recipe())}
@@ -46,6 +46,11 @@ class StarterKind(PolicyKind):
 
     def open(self, task: str) -> AbstractContextManager[Policy]:
         return nullcontext(_load(self.weights))
+
+    async def _learn(self, context: TaskContext) -> bytes:
+        demonstrations = await context.demonstrations()
+        context.progress.expect(TRAINING, 1)
+        return await context.in_training(self._train, demonstrations)
 
     def _recipe(self) -> Recipe:
         return Recipe(self.demonstrations, self.train_steps, self.seed)
