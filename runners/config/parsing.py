@@ -90,11 +90,9 @@ def _job(config: dict[str, Any], kind: Callable[[str, str, str], Any]) -> JobSpe
     sim, space = _with_its_pictures(sim, policy, config), policy.action_space()
     if space is not JOINTS:  # only RoboTwin's own `take_action` plans to poses
         sim = replace(sim, actions=space.name, stepping="upstream")
-    kinds = {
-        group: _for_actions(group, found, space).for_outputs(policy.gives(task))
-        for group, found in kinds.items()
-        if found
-    }
+    kinds = {group: _for_actions(group, found, space) for group, found in kinds.items() if found}
+    if policy.estimates_objects():
+        kinds["rule"] = kinds["rule"].for_estimates()
     spec = TaskSpec(setup, task, sim, options.scenes, policy)
     origin = tuple(config["_overrides_"]), config.get("_leader_", "")
     return JobSpec(spec, Stages(**kinds), options.calibration, options.episodes, *origin)

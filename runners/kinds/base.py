@@ -132,8 +132,8 @@ class StageKind(Kind):
             )
         return self
 
-    def for_outputs(self, given: Sequence[str]) -> StageKind:
-        """Return it as it runs with a policy that gives these."""
+    def for_estimates(self) -> StageKind:
+        """Return it as it runs with a policy that `estimates_objects`."""
         return self
 
     def action_spaces(self) -> Collection[str]:
@@ -218,6 +218,10 @@ class PolicyKind(Kind):
     def gives(self, task: str) -> Sequence[str]:
         """Return what rules and samplers can ask of it, and "objects" if it reads their state."""
         return ("samples",)
+
+    def estimates_objects(self) -> bool:
+        """Say whether it gives its own estimates of the objects. Unlike `gives`, this asks no server."""
+        return False
 
     def training_demonstrations(self) -> int | None:
         """Return how many of the expert's demonstrations it learns from, if it is trained here."""

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import inspect
 import pkgutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 from envs.settings import SimSettings
 from pace_actions import JOINTS, SPACES
-from pace_actions.objects import ESTIMATES
 from runners.fingerprint.revisions import Part
 from runners.kinds.base import StageKind
 
@@ -45,10 +44,10 @@ class BuiltinStage(StageKind):
         stage = stage.on_estimates() if self.reads_estimates else stage
         return stage if sim.actions == JOINTS.name else stage.on_poses()
 
-    def for_outputs(self, given: Sequence[str]) -> BuiltinStage:
+    def for_estimates(self) -> BuiltinStage:
         """A class that reads object states gives its form for a policy's own estimates in `on_estimates`."""
         can_read = hasattr(pkgutil.resolve_name(self.target), "on_estimates")
-        return self.updated(reads_estimates=True) if can_read and ESTIMATES in given else self
+        return self.updated(reads_estimates=True) if can_read else self
 
     def action_spaces(self) -> Collection[str]:
         """A class that has a meaning for poses gives its form for them in `on_poses`."""

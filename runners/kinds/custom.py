@@ -21,6 +21,7 @@ from envs.settings import SimSettings
 from envs.starter.tasks import TASKS
 from pace.executor import can_interrupt
 from pace_actions import JOINTS, SPACES, ActionSpace
+from pace_actions.objects import ESTIMATES
 from policies.base import CAMERAS, Policy, PolicyError, gives, named_cameras
 from records import digest
 from runners.errors import MismatchError, UsageError
@@ -191,6 +192,9 @@ class UserPolicy(UserClass, PolicyKind):
 
     def gives(self, task: str) -> list[str]:
         return [*self.declared, "objects"] if task in TASKS else self.declared
+
+    def estimates_objects(self) -> bool:
+        return ESTIMATES in self.declared
 
     def open(self, task: str) -> AbstractContextManager[Policy]:
         policy = _last_built(self)

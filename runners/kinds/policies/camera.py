@@ -36,6 +36,9 @@ class CameraKind(StarterKind):
     def gives(self, task: str) -> tuple[str, ...]:
         return CameraPolicy.gives
 
+    def estimates_objects(self) -> bool:
+        return True
+
     def open(self, task: str) -> AbstractContextManager[Policy]:
         return nullcontext(_load(self.weights))
 
