@@ -17,7 +17,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 SHARED_ASSETS = ROOT.parent / "shared" / "data" / "robotwin-assets.tar.xz"
 PARTS = ("rule", "stepping", "scaling", "driver")
-SLOW_PARTS = ("fresh", "start", "episodes", "commands", "frames")
+SLOW_PARTS = ("fresh", "start", "episodes", "commands", "frames", "pictures")
 UNTUNED_TASKS = ("move_stapler_pad", "place_container_plate")  # which 93f44ef has too
 
 
@@ -44,7 +44,7 @@ def main() -> int:
     os.environ["OMP_NUM_THREADS"] = "1"
     from envs.robotwin.source import Source, runtime_folder
     from envs.settings import SimSettings, SimulatorError
-    from scripts.benchmarks import commands, frames, projection, release, rule, stepping, sweeps
+    from scripts.benchmarks import commands, frames, pictures, projection, release, rule, stepping, sweeps
 
     found: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as scratch:
@@ -61,6 +61,7 @@ def main() -> int:
             )
         found |= _alone(frames.measure, sim, arguments.chunks) if "frames" in arguments.only else {}
         starter = SimSettings(str(_assets("starter", Path(scratch))[1]), expert="cpu")
+        found |= _alone(pictures.measure, starter) if "pictures" in arguments.only else {}
         found |= _alone(stepping.fresh_agreement, starter, arguments.replays) if "fresh" in arguments.only else {}
         if {"start", "episodes"} & set(arguments.only):
             versions = {"then": release.export(arguments.against, Path(scratch, "then")), "now": ROOT}

@@ -47,32 +47,28 @@ class Film:
     def focal(self) -> float:
         return self.lens.focal
 
-    def extrinsics(self, frame: int) -> np.ndarray:
-        """Return (3, 3, 4)."""
-        return np.array([raster.extrinsic(camera) for camera in self.cameras[frame].astype(float)], np.float32)
+    def view(self, frame: int, moves: np.ndarray, sways: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Draw a frame with each object's (4,) move: a shift, and a turn about the vertical.
 
-    def view(self, frame: int, shifts: np.ndarray, turns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Draw a frame with each object moved by its (3,) shift, and turned about the vertical by its angle.
-
-        Return the (3, height, width, 3) pictures, the object at each pixel, and the objects' poses and sizes.
+        `sways` are added to the cameras' (3, 7) poses. Return the (3, height, width, 3) pictures, the object at each
+        pixel, the (3, 3, 4) extrinsics, and the objects' poses and sizes.
         """
         poses, objects = self.poses[frame].astype(float), self.objects[frame].copy()
         for index in (index for index, look in enumerate(self.looks) if look):
-            own, centre = self.owners == index, objects[index, POSITION].copy()
-            cos, sin = np.cos(turns[index]), np.sin(turns[index])
-            turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
-            cos, sin = np.cos(turns[index] / 2), np.sin(turns[index] / 2)
-            poses[own, :3] = (poses[own, :3] - centre) @ turn + centre + shifts[index]
-            poses[own, 3:] = cos * poses[own, 3:] + sin * poses[own, :2:-1] * (-1, -1, 1, 1)
-            objects[index, POSITION] += shifts[index]
-            objects[index, X_AXIS], objects[index, Z_AXIS] = (
-                objects[index, X_AXIS] @ turn,
-                objects[index, Z_AXIS] @ turn,
-            )
-        still = self.scenery.posed(poses)
-        drawn = [still.colours_and_bodies(camera, self.lens) for camera in self.cameras[frame].astype(float)]
+            own, centre, (*shift, angle) = self.owners == index, objects[index, POSITION].copy(), moves[index]
+            turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+            poses[own, :3] = (poses[own, :3] - centre) @ turn + centre + shift
+            half_turned = poses[own, :2:-1] * (-1, -1, 1, 1)  # each quaternion, after half a turn about the vertical
+            poses[own, 3:] = np.cos(angle / 2) * poses[own, 3:] + np.sin(angle / 2) * half_turned
+            objects[index, POSITION] += shift
+            for axis in X_AXIS, Z_AXIS:
+                objects[index, axis] = objects[index, axis] @ turn
+        still, cameras = self.scenery.posed(poses), self.cameras[frame] + sways
+        cameras[:, 3:] /= np.linalg.norm(cameras[:, 3:], axis=1, keepdims=True)
+        drawn = [still.colours_and_bodies(camera, self.lens) for camera in cameras]
         pictures, bodies = map(np.array, zip(*drawn, strict=True))
-        return pictures, np.append(NO_OBJECT, self.owners).astype(np.int8)[bodies], objects
+        owners = np.append(NO_OBJECT, self.owners).astype(np.int8)[bodies]
+        return pictures, owners, np.array([raster.extrinsic(camera) for camera in cameras]), objects
 
 
 def filmed(settings: SimSettings, name: str, seed: int) -> Attempt:

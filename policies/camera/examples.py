@@ -10,9 +10,10 @@ from typing import Protocol
 import numpy as np
 
 from pace_actions.objects import POSITION
-from policies.camera.perceiver import CELL, Inputs, traits_of
+from policies.camera.perceiver import CAMERAS, CELL, Inputs, traits_of
 
 LARGEST_SHIFT, LARGEST_LIFT, LARGEST_TURN = 0.05, 0.004, 0.5  # standard deviations, in metres and radians
+LARGEST_SWAY = np.array([0.01] * 3 + [0.03] * 4)  # of a wrist camera's position and quaternion
 ORDERING = np.array([1, 0.3, 0.3])
 """Objects that look alike are numbered along this direction, since no one picture says where each of them began."""
 
@@ -28,8 +29,7 @@ class Film(Protocol):
     def looks(self) -> tuple[str | None, ...]: ...
     @property
     def focal(self) -> float: ...
-    def extrinsics(self, frame: int) -> np.ndarray: ...
-    def view(self, frame: int, shifts: np.ndarray, turns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+    def view(self, frame: int, moves: np.ndarray, sways: np.ndarray) -> tuple[np.ndarray, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,16 @@ class Examples:
         frames = [int(len(film.states) * generator.random() ** 1.3) for film in films]
         spreads = generator.random((size, self.objects, 1)) ** 2 * generator.standard_normal((size, self.objects, 4))
         moves = spreads * (LARGEST_SHIFT, LARGEST_SHIFT, LARGEST_LIFT, LARGEST_TURN)
-        return self.batch(list(zip(films, frames, strict=True)), moves)
+        return self.batch(list(zip(films, frames, strict=True)), moves, _sways(size, generator))
 
-    def batch(self, frames: Sequence[tuple[Film, int]], moves: np.ndarray | None = None) -> Batch:
-        """`moves` holds a shift and a turn for each frame and object."""
-        moves = np.zeros((len(frames), self.objects, 4)) if moves is None else moves
-        views = [film.view(frame, move[:, :3], move[:, 3]) for (film, frame), move in zip(frames, moves, strict=True)]
-        pictures, owners, objects = map(np.array, zip(*views, strict=True))
-        extrinsics = np.array([film.extrinsics(frame) for film, frame in frames])
+    def as_filmed(self, film: Film, frames: np.ndarray, generator: np.random.Generator) -> Batch:
+        """The objects stay where they were, and the cameras sway only as much as under a good policy."""
+        moves, sways = np.zeros((len(frames), self.objects, 4)), _sways(len(frames), generator) / 3
+        return self.batch([(film, frame) for frame in frames], moves, sways)
+
+    def batch(self, frames: Sequence[tuple[Film, int]], moves: np.ndarray, sways: np.ndarray) -> Batch:
+        views = [film.view(frame, move, sway) for (film, frame), move, sway in zip(frames, moves, sways, strict=True)]
+        pictures, owners, extrinsics, objects = map(np.array, zip(*views, strict=True))
         states = np.array([film.states[frame] for film, frame in frames])
         inputs = Inputs.of(pictures, extrinsics, frames[0][0].focal, states, np.float32)
         order = self._order(objects)
@@ -76,6 +78,13 @@ class Examples:
             alike = np.flatnonzero(self._kinds == kind)
             order[:, alike] = alike[places[:, alike].argsort(axis=1, kind="stable")]
         return order
+
+
+def _sways(size: int, generator: np.random.Generator) -> np.ndarray:
+    """The expert keeps an idle arm perfectly still. A network would come to rely on that camera's every pixel."""
+    sways = generator.random((size, CAMERAS, 1)) * generator.standard_normal((size, CAMERAS, 7)) * LARGEST_SWAY
+    sways[:, 0] = 0  # the head's camera is fixed
+    return sways
 
 
 def _kinds(looks: list[set[str | None]]) -> np.ndarray:

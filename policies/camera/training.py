@@ -58,16 +58,19 @@ def train_flow(films: Sequence[Film], state: State, recipe: Recipe) -> bytes:
         name: torch.tensor(x, dtype=torch.float32) for name, x in policy.unpack(policy.pack(state["layers"])).items()
     }
     examples, stride = Examples(films), math.ceil(sum(len(film.states) for film in films) / FRAMES_TO_PERCEIVE)
-    demonstrations = [(film.states, perceived(examples, layers, film, stride).features()) for film in films]
+    generator = np.random.default_rng(recipe.seed)
+    demonstrations = [(film.states, perceived(examples, layers, film, stride, generator).features()) for film in films]
     return policy.pack(state["layers"], flow.train(demonstrations, recipe))
 
 
 @torch.no_grad()
-def perceived(examples: Examples, layers: Mapping[str, Tensor], film: Film, stride: int) -> Estimates:
-    """Look at every `stride`th frame. Those between take the estimates of the nearest, moved as time says."""
+def perceived(
+    examples: Examples, layers: Mapping[str, Tensor], film: Film, stride: int, generator: np.random.Generator
+) -> Estimates:
+    """Look at every `stride`th frame. The estimates for those between are interpolated."""
     frames = np.unique([*range(0, len(film.states), stride), len(film.states) - 1])
     pooled = [
-        _votes(layers, examples.batch([(film, frame) for frame in part]).inputs).pooled()
+        _votes(layers, examples.as_filmed(film, part, generator).inputs).pooled()
         for part in np.array_split(frames, math.ceil(len(frames) / BATCH))
     ]
     positions, traits = (torch.cat(parts).numpy() for parts in zip(*pooled, strict=True))

@@ -16,6 +16,7 @@ from envs.starter.assets import ensure_assets
 from pace import calibrate
 from policies.serving.batching import Batcher
 from policies.serving.server import create_server
+from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.episode.play import Result
 from runners.paths import CONFIGS
@@ -30,6 +31,8 @@ PLUGINS = "tests.runners.plugins"
 OWN_POLICY = f"policy=custom policy._target_={PLUGINS}.Waver"
 BASES = {
     "robotwin": f"rule=fixed rule.horizon=1 policy=robotwin policy.folder={CONFIGS.parent}/scripts/benchmarks/sighted",
+    "camera": "rule=fixed policy=camera policy.demonstrations=1 policy.perceiver_steps=1 policy.train_steps=1",
+    "own disturbance": f"{OWN_POLICY} rule=fixed disturbance=custom disturbance._target_={PLUGINS}.Sag",
     "fixed": f"{OWN_POLICY} rule=fixed",
     "paper": f"{OWN_POLICY} rule=fixed setup=paper robotwin.root=one",
     "checkout": f"{OWN_POLICY} rule=fixed setup=paper robotwin.root=checkout",
@@ -136,6 +139,14 @@ TABLE = [
     ("sampler/custom", "own sampler", "sampler._ignore_=[samples]", NEW),
     ("disturbance/none", "fixed", "disturbance=push", NEW),
     *(("disturbance/push", "fixed disturbance=push", f"disturbance.{x}", NEW) for x in ("distance=0.2", "latest=5")),
+    *(
+        ("disturbance/relocate", "fixed disturbance=relocate", f"disturbance.{x}=0.2", NEW)
+        for x in ("distance", "radius")
+    ),
+    ("disturbance/drift", "fixed disturbance=drift", "disturbance.speed=0.009", NEW),
+    ("disturbance/custom", "own disturbance", "disturbance._target_=envs.disturbances.base.Disturbance", NEW),
+    ("disturbance/custom", "own disturbance", "disturbance.name=mine", NEW),
+    ("disturbance/custom", "own disturbance +disturbance.radians=1", "disturbance._ignore_=[radians]", NEW),
     ("disturbance/pose_noise", "fixed disturbance=pose_noise", "disturbance.share=0.9", NEW),
     ("disturbance/action_noise", "fixed disturbance=action_noise", "disturbance.radians=0.4", NEW),
     ("disturbance/action_noise", "fixed disturbance=action_noise", "disturbance.correlation=0.1", NEW),
@@ -157,6 +168,10 @@ TABLE = [
     ("policy/custom", "fixed +policy.weights=weights", "+policy.weights=other_weights", NEW),
     ("policy/custom", "fixed +policy.weights=[0.json]", "+policy.weights=[1.json]", NEW),
     ("policy/custom", "fixed +policy.weights.a=[scenes.json]", "+policy.weights.a=[same_scenes.json]", SAME),
+    *(
+        ("policy/camera", "camera", f"policy.{x}=2", NEW)
+        for x in ("demonstrations", "perceiver_steps", "train_steps", "seed")
+    ),
     *(("policy/starter", "starter", f"policy.{x}", NEW) for x in ("demonstrations=2", "train_steps=2", "seed=1")),
     ("policy/openpi", "openpi", "policy.url={1}", SAME),
     ("policy/openpi", "openpi", "policy.checkpoint=b", NEW),
@@ -269,7 +284,7 @@ def job_id(command):
         np.savez(file := io.BytesIO(), chunks=[wandering(seed, 50) for seed in episodes])
         return [Result(None, file.getvalue())]
 
-    sweep = parse(f"task=click_bell episodes=1 cache_dir=cache {command}".split())
+    sweep = parse(latest("task=click_bell", "episodes=1", "cache_dir=cache", *command.split()))
     plan, spec = Plan(sweep), sweep.jobs[-1]
     needs_a_worker = spec.task.policy.training_demonstrations() or spec.stages.rule.rehearsal()
     asyncio.run(plan.prepare(Progress(), here if needs_a_worker else None, rehearse))
