@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pace.background import DEFAULT_TIMEOUT, STARTUP_TIMEOUT, Background
+from pace.background import Background
 from pace.calibration import Calibration
 from pace.context import Draw, PlanError, Prediction, own_copy
 from pace.executor import Executor, Filter, Sampler
@@ -30,7 +30,7 @@ class ChunkBroker:
     Without `background`, `infer` blocks for as long as the policy takes whenever it replans. With it, only an
     episode's first call does: the policy then runs in a thread while the old plan carries on. Call `infer` once
     per control tick, since that is how the broker measures the delay. A query in the background that takes more
-    than `timeout` seconds raises TimeoutError. The policy's very first answer may take `startup_timeout`.
+    than `timeout` seconds (10) raises TimeoutError. The policy's very first answer may take `startup_timeout` (300).
     """
 
     held: int
@@ -45,8 +45,8 @@ class ChunkBroker:
         *,
         sampler: Sampler | None = None,
         background: bool = False,
-        timeout: float = DEFAULT_TIMEOUT,
-        startup_timeout: float = STARTUP_TIMEOUT,
+        timeout: float | None = None,
+        startup_timeout: float | None = None,
     ) -> None:
         if not callable(getattr(rule, "horizon", None)):
             raise ValueError(f"the rule must be one such as FixedHorizon(25) or Pace(threshold), not {rule!r}")
@@ -55,7 +55,11 @@ class ChunkBroker:
                 raise ValueError(f"{type(stage).__name__} needs {lacking.pop()}, which is not in the policy's `gives`")
         self._policy, self._robot = policy, robot
         self._executor = Executor(rule, action_filter, sampler)
-        self._background = Background(timeout, startup_timeout) if background else None
+        deadlines = {"timeout": timeout, "startup_timeout": startup_timeout}
+        given = {name: seconds for name, seconds in deadlines.items() if seconds is not None}
+        if given and not background:
+            raise ValueError(f"{min(given)} needs background=True, since a call in this thread cannot be stopped")
+        self._background = Background(**given) if background else None
         self._episodes = 0
         self._check_units: UnitsCheck | None = None
         self._reset_is_due = False
@@ -76,8 +80,8 @@ class ChunkBroker:
         action_filter: Filter | None = None,
         sampler: Sampler | None = None,
         background: bool = False,
-        timeout: float = DEFAULT_TIMEOUT,
-        startup_timeout: float = STARTUP_TIMEOUT,
+        timeout: float | None = None,
+        startup_timeout: float | None = None,
     ) -> ChunkBroker:
         """Run PACE, having checked that the calibration, or its file, was made for these settings.
 
@@ -161,6 +165,8 @@ class ChunkBroker:
             leaving = action.astype(self._precision)
         if not np.isfinite(leaving).all() or (self._robot and leaving.shape != (self._robot.columns,)):
             raise PlanError(f"a sampler or a filter made an action that this robot cannot take: {leaving.tolist()}")
+        if self._check_units:  # again, since a filter may have rescaled the plan
+            self._check_units.refuse_if_too_large(action)
         return leaving
 
     def _begin(self) -> None:

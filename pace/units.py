@@ -61,14 +61,16 @@ class UnitsCheck:
             return
         joints = as_actions(chunk)[:, self._columns]
         reach = np.abs(joints).max()
-        too_large = reach > max(MARGIN * self._scale.greatest, MAX_RADIANS)
-        if too_large or self._too_small(joints, step, self._scale):
-            raise ValueError(
-                f"the chunk's joints reach {reach:.3g}, and the demonstrations' {self._scale.least:.3g} to "
-                f"{self._scale.greatest:.3g}: they seem to be in other units, such as radians and degrees. "
-                "Calibrate on demonstrations in the policy's units"
-            )
+        self.refuse_if_too_large(chunk)
+        if self._too_small(joints, step, self._scale):
+            raise _other_units(reach, self._scale)
         self._settled |= bool(reach > MAX_RADIANS and MARGIN * reach > self._scale.least)
+
+    def refuse_if_too_large(self, actions: ArrayLike) -> None:
+        """Unlike a call, this can judge a single action, and remembers nothing."""
+        reach = np.abs(np.asarray(actions)[..., self._columns]).max()
+        if self._scale and reach > max(MARGIN * self._scale.greatest, MAX_RADIANS):
+            raise _other_units(reach, self._scale)
 
     def _too_small(self, joints: np.ndarray, step: int, scale: Scale) -> bool:
         if self._settled or scale.could_be_radians:
@@ -90,3 +92,10 @@ class UnitsCheck:
         travel = np.abs(joints - joints[0]).max(axis=1)
         if self._moving_since is None and travel.max() > noise:
             self._moving_since = step + int(np.argmax(travel > NEAR_ZERO))
+
+
+def _other_units(reach: float, scale: Scale) -> ValueError:
+    return ValueError(
+        f"the chunk's joints reach {reach:.3g}, and the demonstrations' {scale.least:.3g} to {scale.greatest:.3g}: "
+        "they seem to be in other units, such as radians and degrees. Calibrate on demonstrations in the policy's units"
+    )

@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     add_overrides(parser)
     parser.add_argument("--out", type=Path, default=Path("shown"), metavar="DIR", help="default: shown")
-    parser.add_argument("--no-video", action="store_true", help="draw only the figures, which is much quicker")
+    parser.add_argument("--no-video", action="store_true", help="draw only the figures")
     arguments = parser.parse_intermixed_args(argv)
     words = arguments.overrides
     count = next((count for count in (1, 2) if words[count:] and words[count].isdecimal()), 0)

@@ -67,10 +67,16 @@ class DisturbedEnvironment:
         self._begin()
 
     def observe(self, cameras: Sequence[str] = (), depth: Sequence[str] = (), robotwin: bool = False) -> Snapshot:
-        return self._disturbance.seen(self._env.observe(cameras, depth, robotwin), self._clock)
+        seen = self._disturbance.seen(self._env.observe(cameras, depth, robotwin), self._clock)
+        if not isinstance(seen, Snapshot):
+            raise SimulatorError(f"{type(self._disturbance).__name__}.seen must return a snapshot")
+        return seen
 
     def step(self, action: np.ndarray, counted: bool = True) -> None:
-        self._env.step(self._disturbance.executed(np.array(action), self._clock), counted)
+        executed = self._disturbance.executed(np.array(action), self._clock)
+        if np.shape(executed) != np.shape(action) or (np.isfinite(executed) < np.isfinite(action)).any():
+            raise SimulatorError(f"{type(self._disturbance).__name__}.executed must return a finite action")
+        self._env.step(executed, counted)
         self._clock += 1
         if self.termination is None:
             self._disturbance.on_tick(self._env, self._clock)

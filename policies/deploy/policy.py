@@ -127,11 +127,12 @@ class Chunked(FolderPolicy):
     ) -> None:
         """It reads `history` frames before a query, and runs `steps` actions of a chunk. None is all of them.
 
-        With `previews`, a copy of the process says what `eval` will do. Without, or once a copy has failed, the chunk
+        With `previews`, a copy of the process says what `eval` will do. Without, or where the copy fails, the chunk
         must be an array that `eval` holds.
         """
         super().__init__(program, space)
         self.history, self._steps, self._previews = EVERY_STEP if history is None else history, steps, previews
+        self._advice = OWN_SCHEDULE
         self._results: list[Any] = []
         self._model = watched(program.model, self._results)
         self._chunk = np.empty((0, space.width))
@@ -140,7 +141,7 @@ class Chunked(FolderPolicy):
 
     def finish(self) -> None:
         """Let the last `eval` end, as RoboTwin does. Only that checks its actions, and shows how many it runs."""
-        with self.program.running(self._episode_seed):
+        with self.program.running():
             while self.program.coroutine.is_paused:
                 self._pass_action()
         super().finish()
@@ -148,7 +149,7 @@ class Chunked(FolderPolicy):
     def _predict(self, observation: Observation, seed: int) -> np.ndarray:
         program = self.program
         if self._asked_at is not None:
-            with program.running(seed ^ 1):  # so that the chunk's noise does not depend on how many actions ran
+            with program.running():
                 self._catch_up(observation, self._asked_at)
         program.env.show(observation)
         self._results.clear()
@@ -156,14 +157,26 @@ class Chunked(FolderPolicy):
             taken = program.begin_eval(self._model, self._previews)
         first = self._action(taken)
         assert taken is not None
-        self._previews, self._passed = taken.preview is not None, 0
-        self._chunk = chunk_starting_with(first, [taken.preview] if self._previews else [*self._results, *taken.nearby])
+        self._chunk, self._passed = chunk_starting_with(first, self._candidates(taken)), 0
         if self._asked_at is None and len(self._chunk) == 1:
             raise PolicyError(
                 f"{program.name}'s eval shows only one action at a time: it may keep a queue, or work out each as it "
-                f"goes. A rule needs an eval that predicts a chunk and then runs it. {OWN_SCHEDULE}"
+                f"goes. A rule needs an eval that predicts a chunk and then runs it. {self._advice}"
             )
         return self._chunk[: self._steps]
+
+    def _candidates(self, taken: Taken) -> list[Any]:
+        """Return what may be the chunk."""
+        preview, held = taken.preview, [*self._results, *taken.nearby]
+        if preview is None:
+            return held
+        self._previews, self._advice = preview.actions is not None, OWN_SCHEDULE
+        if not preview.error:
+            return [preview.actions]
+        self._advice = (
+            f"Or the cause is that the copy which previews its actions failed ({preview.error}). {OWN_SCHEDULE}"
+        )
+        return [preview.actions, *held]
 
     def _catch_up(self, observation: Observation, asked_at: int) -> None:
         """A frame that was not rendered cannot reach the query, so the last one that was stands in for it."""
@@ -195,7 +208,7 @@ class Chunked(FolderPolicy):
         elif self._passed >= length or not is_same(self._action(taken), self._chunk[self._passed]):
             raise PolicyError(
                 f"action {self._passed + 1} of {name}'s eval is not from the chunk of {length} that it began with: "
-                f"it changes its actions as it goes, or predicts again. {OWN_SCHEDULE}"
+                f"it changes its actions as it goes, or predicts again. {self._advice}"
             )
 
 

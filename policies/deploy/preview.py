@@ -7,8 +7,11 @@ Whoever uses a preview must check it against the actions that `eval` really take
 
 from __future__ import annotations
 
+import builtins
 import io
+import json
 import os
+import random
 import resource
 import signal
 import sys
@@ -17,6 +20,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +36,14 @@ class _Copy:
     actions: list[np.ndarray] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Preview:
+    actions: np.ndarray | None
+    """None if the copy gave no answer at all."""
+    error: str = ""
+    """What stopped the copy before `eval` returned."""
+
+
 _copy: _Copy | None = None
 
 
@@ -39,10 +51,11 @@ def is_the_copy() -> bool:
     return _copy is not None
 
 
-def split() -> np.ndarray | None:
-    """Make the copy, which returns at once. The original returns the actions that it noted, or None if it failed."""
+def split() -> Preview | None:
+    """Make the copy, which returns at once. The original returns what the copy found."""
     global _copy
     reading, writing = os.pipe()
+    python_state = random.getstate()
     try:
         with warnings.catch_warnings():  # JAX warns of the threads
             warnings.simplefilter("ignore")
@@ -51,6 +64,7 @@ def split() -> np.ndarray | None:
         process = None
     if process == 0:
         _copy = _Copy(writing)
+        random.setstate(python_state)  # which Python seeds anew in a copy
         _isolate(writing)
         return None
     os.close(writing)
@@ -59,7 +73,10 @@ def split() -> np.ndarray | None:
     if process:
         with suppress(ChildProcessError):  # Ray may have collected it
             os.waitpid(process, 0)
-    return np.load(io.BytesIO(sent)) if sent else None
+    if not sent:
+        return Preview(None, "it did not finish")
+    found = json.loads(sent)
+    return Preview(np.array(found["actions"]), found["error"])
 
 
 def note(action: np.ndarray | None) -> None:
@@ -72,17 +89,28 @@ def note(action: np.ndarray | None) -> None:
 
 @contextmanager
 def ending_the_copy() -> Iterator[None]:
-    """Context manager for the `eval`. A copy never leaves it, and sends its actions only if `eval` returned."""
+    """Context manager for the `eval`. A copy never leaves it, and sends the actions that it has noted."""
+    error = ""
     try:
         yield
-        if _copy is not None:
-            packed = io.BytesIO()
-            np.save(packed, np.array(_copy.actions))
-            with os.fdopen(_copy.pipe, "wb") as pipe:
-                pipe.write(packed.getvalue())
+    except Exception as raised:
+        error = f"{type(raised).__name__}: {raised}"
+        raise
     finally:
         if _copy is not None:
-            os._exit(0)
+            try:
+                found = json.dumps({"actions": np.array(_copy.actions).tolist(), "error": error})
+                with io.BufferedWriter(io.FileIO(_copy.pipe, "w")) as pipe:
+                    pipe.write(found.encode())
+            finally:
+                os._exit(0)
+
+
+def _open_nothing(file: Any, mode: str = "r", *_: object, **__: object) -> io.IOBase:
+    """A log is written into memory."""
+    if "r" in mode:
+        raise OSError(f"it cannot read {file}")
+    return io.BytesIO() if "b" in mode else io.StringIO()
 
 
 def _isolate(pipe: int) -> None:
@@ -93,5 +121,6 @@ def _isolate(pipe: int) -> None:
         if descriptor != pipe:
             os.dup2(nowhere, descriptor)
     resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
+    builtins.open = io.open = _open_nothing  # type: ignore[assignment]
     if "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(1)

@@ -42,6 +42,7 @@ class Program:
         self.coroutine = Coroutine()
         self.env = TaskEnv(self.coroutine.pause)
         self.model: Any = None
+        self._generators = _generator_states()
         try:
             with self.running(0):
                 self.coroutine.start(lambda: self._load(deepcopy(arguments)))
@@ -50,19 +51,25 @@ class Program:
             raise
 
     @contextmanager
-    def running(self, seed: int) -> Iterator[None]:
-        """Context manager for its code. The simulator draws from the same global generators, so they are put back."""
-        folder, python_state, numpy_state = Path.cwd(), random.getstate(), np.random.get_state()
+    def running(self, seed: int | None = None) -> Iterator[None]:
+        """Context manager for its code. Without a `seed`, its random numbers go on from where they were.
+
+        The simulator draws from the same global generators, so they are put back.
+        """
+        folder, simulators = Path.cwd(), _generator_states()
         os.chdir(self._package.root)
         command_line, sys.argv = sys.argv, list(self._command_line)
-        self._seed(seed)
+        if seed is None:
+            _set_generators(*self._generators)
+        else:
+            self._seed(seed)
         try:
             yield
         finally:
             os.chdir(folder)
             sys.argv = command_line
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
+            self._generators = _generator_states()
+            _set_generators(*simulators)
 
     def reset(self) -> None:
         self.coroutine.start(lambda: self._functions["reset_model"](self.model))
@@ -104,6 +111,15 @@ class Program:
         inner = getattr(self.model, "policy", None)
         if type(inner).__module__ == "openpi.policies.policy" and hasattr(inner, "_rng"):  # JAX has no global one
             inner._rng = sys.modules["jax"].random.key(seed)  # type: ignore[union-attr]
+
+
+def _generator_states() -> tuple[Any, Any]:
+    return random.getstate(), np.random.get_state()
+
+
+def _set_generators(python_state: Any, numpy_state: Any) -> None:
+    random.setstate(python_state)
+    np.random.set_state(numpy_state)
 
 
 def _command_line(folder: Path, arguments: dict[str, Any]) -> list[str]:

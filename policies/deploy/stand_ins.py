@@ -15,6 +15,7 @@ from pace_actions import JOINTS
 from policies.base import Observation, PolicyError
 from policies.deploy import preview
 from policies.deploy.chunks import MAX_ROWS, as_numbers
+from policies.deploy.preview import Preview
 
 METHODS = "get_obs, get_instruction and take_action"
 
@@ -28,8 +29,22 @@ class Taken:
     action_type: str
     nearby: list[Any]
     """The local variables of the function that called."""
-    preview: np.ndarray | None = None
-    """This action and all that the same `eval` will take after it, if that was asked for and could be found."""
+    preview: Preview | None = None
+    """Of this action and all that the same `eval` will take after it, if that was asked for."""
+
+
+class NoPointCloudError(PolicyError, AttributeError):
+    pass
+
+
+class NoPointCloud(list[float]):
+    """RoboTwin gives an empty list where its task config makes none."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise NoPointCloudError(
+            "the policy reads point clouds, and this task config makes none. "
+            "Choose a robotwin.task_config that has `pointcloud: true` under data_type"
+        )
 
 
 class TaskEnv:
@@ -49,6 +64,8 @@ class TaskEnv:
     def show(self, observation: Observation) -> None:
         own = dict(observation.robotwin)
         self._observation = _with_state(own.pop("now_obs"), observation.state)
+        if not len(self._observation["pointcloud"]):
+            self._observation["pointcloud"] = NoPointCloud()
         self._withheld = own.pop("withheld")
         # An episode that has succeeded is over.
         self._values = own | {"instruction": observation.instruction, "eval_success": False}

@@ -110,7 +110,7 @@ class Diagnosis:
             verdict = await process.call(self._limits.start_seconds, examine, request)
             for one in stages:
                 verdict.admit(one)
-            return "; ".join(filter(None, [verdict.summary, verdict.doubt]))
+            return "; ".join([verdict.summary, *verdict.doubts])
 
         if policy.addresses():
             with closing(BorrowedServer(policy.addresses()[0])) as borrowed:

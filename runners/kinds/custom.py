@@ -37,6 +37,7 @@ METHODS = {
     "disturbance": (),
     "policy": ("predict",),
 }
+DISTURBING = ("executed", "seen", "on_tick")
 THIS_PROCESS = uuid.uuid4().hex
 
 
@@ -232,14 +233,22 @@ def _takes_a_name(factory: Any) -> bool:
     return True
 
 
+def _disturbs(found: object) -> bool:
+    kind = type(found)
+    return issubclass(kind, Disturbance) and any(getattr(kind, x) is not getattr(Disturbance, x) for x in DISTURBING)
+
+
 def _try_out(group: str, factory: Any, options: dict[str, Any]) -> tuple[list[str], list[str]]:
     """Check the options and methods. Return what the class needs or gives, and the cameras that a rule names."""
     inspect.signature(factory).bind(**options)
     if group == "policy" and not inspect.isclass(factory):
         return [ANYTHING], []  # only the policy that it builds can say
     found = factory if group == "policy" else factory(**options)  # a policy may need a worker's GPU
-    if group == "disturbance" and not isinstance(found, Disturbance):
-        raise ValueError("a disturbance is a subclass of envs.disturbances.base.Disturbance; see docs/starter.md")
+    if group == "disturbance" and not _disturbs(found):
+        raise ValueError(
+            "a disturbance is a subclass of envs.disturbances.base.Disturbance "
+            f"with its own {' or '.join(DISTURBING)}; see docs/starter.md"
+        )
     for method in METHODS[group]:
         if not callable(getattr(found, method, None)):
             raise ValueError(f"a {group} needs a method {method}(); see docs/rules.md")

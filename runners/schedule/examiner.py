@@ -50,6 +50,6 @@ class Examiner:
             verdicts += await self._scheduler.results_of(job)
             if not verdicts[-1].unfit:
                 break
-        if verdicts[-1].doubt:
-            self._progress.warn(f"{plan.job.task}: {verdicts[-1].doubt}")
+        for doubt in verdicts[-1].doubts:
+            self._progress.warn(f"{plan.job.task}: {doubt}")
         return verdicts[-1]

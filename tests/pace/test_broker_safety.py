@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pace import ALOHA, ChunkBroker, Context, FixedHorizon, Pace, PlanError
+from pace import ALOHA, ChunkBroker, Context, FixedHorizon, Pace, PlanError, calibrate
 from pace.context import Prediction
 from pace.filters import Blend, LowPass, TemporalEnsemble
 from pace.rivals import Aac
@@ -162,7 +162,9 @@ def test_no_action_jumps_from_where_the_arm_is_and_none_comes_from_a_refused_chu
     if kind is None:
         script = [(ticks, None if fault == "filter" else fault) for ticks, fault in script]
     policy, stages = Follower(path, length, script), (scribbler(Refusing(rule)), kind and Watched(kind()))
-    broker = ChunkBroker(policy, *stages, sampler=sampler and sampler(), background=background, timeout=PATIENCE)
+    broker = ChunkBroker(
+        policy, *stages, sampler=sampler and sampler(), background=background, timeout=PATIENCE if background else None
+    )
     largest_moves, offset, given = np.abs(np.diff(path, axis=0)).max(axis=0), np.zeros(14), 0
     arm = path[0]
     try:
@@ -211,6 +213,25 @@ def test_what_a_sampler_makes_is_checked_before_it_leaves(choose, cause):
     broker = ChunkBroker(lambda _: np.zeros((50, 14), "f4"), FixedHorizon(5), robot=ALOHA, sampler=Choosing(choose))
     with pytest.raises(PlanError, match=cause):
         broker.infer({})
+
+
+def test_a_filter_cannot_send_other_units_than_the_demonstrations_had():
+    class Degrees:
+        def reset(self):
+            pass
+
+        def apply(self, chunk, executed):
+            return np.degrees(chunk)
+
+    calibration = calibrate([wandering(0, 200) + 1])
+    broker = ChunkBroker.calibrated(lambda _: wandering(0) + 1, calibration, ALOHA, action_filter=Degrees())
+    with pytest.raises(ValueError, match="other units"):
+        broker.infer({})
+
+
+def test_a_deadline_that_could_not_be_kept_is_refused():
+    with pytest.raises(ValueError, match="timeout needs background=True"):
+        ChunkBroker(ramp, FixedHorizon(5), timeout=0.1)
 
 
 def ramp(observation):

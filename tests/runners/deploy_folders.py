@@ -82,8 +82,13 @@ EVALS = {
     "    for action in model.get_action(TASK_ENV.get_obs()):\n        TASK_ENV.take_action(action)",
     "tidying": "for action in model.get_action(observation):\n    TASK_ENV.take_action(action)\n"
     "model.update_obs(TASK_ENV.get_obs())",
-    "counting": "for action in model.get_action(observation) + 0.01 * model.t:\n    TASK_ENV.take_action(action)"
+    "counting": "for action in model.get_action(observation) + 0.1 * model.t:\n    TASK_ENV.take_action(action)"
     "\nmodel.t += 1",
+    "staging": "noise = np.random.default_rng().normal(0, 1e-4, 14)\n"  # which no seed reaches
+    "for action in model.get_action(observation) + noise + 0.1 * (model.t > 1):\n    TASK_ENV.take_action(action)"
+    "\nmodel.t += 1",
+    "noting": "for row in model.get_action(observation):\n    open('log', 'a').write('.')\n"
+    "    action = row + np.random.normal(0, 0.001, 14)" + FEED,
     "hoarding": "QUEUE.extend([] if QUEUE else Model(model.args).get_action(observation))\n"
     "actions = np.array([QUEUE.pop(0) for _ in range(3)])\nfor action in actions:" + FEED,
     "rounding": "actions = model.next_actions(observation, 3)\nactions[:, 6] = actions[:, 6].round()\n"

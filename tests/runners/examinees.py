@@ -143,3 +143,44 @@ class Flipped(Follower):
         chunk = super().predict(observation, seed)
         chunk[:, JOINTS.grippers] = 1 - 2 * chunk[:, JOINTS.grippers]
         return chunk
+
+
+class Weak(Follower):
+    """As an undertrained network: mostly the mean opening, and a little of the right answer."""
+
+    def predict(self, observation, seed):
+        return 0.9 * after(0, self.length) + 0.1 * super().predict(observation, seed)
+
+
+class AnchoredQueue(Clocked):
+    """Hands out the next part of one plan, added to wherever the arm is."""
+
+    def predict(self, observation, seed):
+        self.clock += self.length
+        steps = np.arange(self.clock, self.clock + self.length + 1)
+        offsets = np.sin(steps / self.length)
+        return observation.state + np.outer(offsets[1:] - offsets[0], GOAL - REST) / 4
+
+
+class IdleQueue(Clocked):
+    """Its plan opens with more than a chunk of idling."""
+
+    def predict(self, observation, seed):
+        self.clock += self.length
+        return (
+            after(self.clock - 2 * self.length, self.length) if self.clock > self.length else AtRest.predict(self, 0, 0)
+        )
+
+
+class OneArmDeltas(Follower):
+    def predict(self, observation, seed):
+        chunk = less_state(super().predict(observation, seed), observation)
+        chunk[:, 1] = observation.state[1]
+        return chunk
+
+
+class ZeroIsOpen(Follower):
+    def predict(self, observation, seed):
+        chunk = super().predict(observation, seed)
+        chunk[:, JOINTS.grippers] = 0
+        return chunk

@@ -220,3 +220,8 @@ class Sag(Disturbance):
             self.events.append({"tick": np.int64(clock), "by": np.array([self.radians])})
         action[self.joint] -= self.radians
         return action
+
+
+class Spoilt(Disturbance):
+    def executed(self, action, clock):
+        return action * np.nan

@@ -15,6 +15,7 @@ import zarr
 
 import pace.__main__
 from pace import calibrate
+from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.errors import UsageError
 from runners.plan import checks
@@ -76,7 +77,7 @@ def command(capsys):
 def sweep(path, *overrides, value="threshold"):
     """Return the threshold of a sweep's one task, those of several, or the error that comes before any work."""
     try:
-        parsed = parse([f"calibration.demos={path}", *overrides])
+        parsed = parse(latest(f"calibration.demos={path}", *overrides))
         checks.check_rules(parsed)
     except UsageError as error:
         assert "--" not in str(error)

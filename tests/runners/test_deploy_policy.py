@@ -150,7 +150,7 @@ def test_a_preview_reaches_no_file_and_no_server(sim, tmp_path):
     assert [len((tmp_path / name).read_text()) for name in ("kept open", "opened anew")] == [STEPS, STEPS]
 
 
-@pytest.mark.parametrize("trouble", ["open('log', 'a').close()", "time.sleep(60 * (os.getpid() != PROCESS))"])
+@pytest.mark.parametrize("trouble", ["open(__file__).close()", "time.sleep(60 * (os.getpid() != PROCESS))"])
 def test_where_a_preview_fails_the_chunk_is_an_array_that_eval_holds(sim, tmp_path, monkeypatch, trouble):
     monkeypatch.setattr(preview, "SECONDS", 1)
     monkeypatch.chdir(tmp_path)

@@ -10,7 +10,7 @@ import analysis
 import records
 from envs.scenes import Scene
 from policies.base import PolicyError
-from policies.behaviour import DELTAS_OR_BLIND
+from policies.behaviour import CLOSES_AT_ONCE, DELTAS_OR_POOR
 from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.episode.examination import Verdict, examine
@@ -31,7 +31,9 @@ def verdict(place, monkeypatch):
     monkeypatch.chdir(place.folder)
 
     def verdict(*options):
-        sweep = parse(latest("task=click_bell", "rule=fixed", f"cache_dir={place.cache}", *options))
+        sweep = parse(
+            latest("task=click_bell", "rule=fixed", "robotwin.shader=cpu", f"cache_dir={place.cache}", *options)
+        )
         (job,) = sweep.jobs
         resources = TaskResources(job.task, Cache(place.cache, Progress(), read_only=True), None)
         policy = asyncio.run(job.task.policy.prepare(resources)).fingerprinted(sweep.folders)
@@ -42,19 +44,20 @@ def verdict(place, monkeypatch):
     return verdict
 
 
-SOUND = "Follower Seeded Unseeded Undecided Still AtRest Blind Script Thrashing Remembering Lifting"
+SOUND = "Follower Seeded Unseeded Undecided Still AtRest Blind Script Thrashing Remembering Lifting Weak"
 
 
 @pytest.mark.parametrize("name", SOUND.split())
 def test_a_sound_policy_passes_however_noisy_still_or_bad(verdict, name):
-    for length in 1, 2, 3, 8, 50:
+    for length in 2 if name == "Script" else 1, 2, 3, 8, 50:  # one action at a time, a script is like a queue
         found = verdict(*a_class(name), f"+policy.length={length}")
         assert (found.unfit, found.uncuttable) == ("", ""), length
 
 
-def test_a_policy_that_reads_only_pictures_passes_and_one_that_always_starts_over_is_doubted(verdict, vulkan):
-    assert verdict(*a_class("Dazzled")) == Verdict(doubt=DELTAS_OR_BLIND)
+def test_a_policy_that_reads_only_pictures_passes_and_one_that_always_starts_over_is_doubted(verdict):
+    assert verdict(*a_class("Dazzled")) == Verdict(doubts=(DELTAS_OR_POOR,))
     assert verdict(*a_class("AtRest")) == Verdict()
+    assert verdict(*a_class("ZeroIsOpen")) == Verdict(doubts=(CLOSES_AT_ONCE,))
 
 
 def test_the_starter_passes(verdict):
@@ -62,15 +65,25 @@ def test_the_starter_passes(verdict):
 
 
 @pytest.mark.parametrize("length", [8, 50])
-@pytest.mark.parametrize("name", ["Clocked", "UnseededQueue", "LiftingQueue"])
+@pytest.mark.parametrize("name", ["Clocked", "UnseededQueue", "LiftingQueue", "AnchoredQueue", "IdleQueue"])
 def test_a_policy_that_does_not_plan_from_the_present_cannot_be_cut(verdict, name, length):
     found = verdict(*a_class(name), f"+policy.length={length}")
-    assert (found.unfit, "where the whole chunk would have ended" in found.uncuttable) == ("", True)
+    assert (found.unfit, "keep a queue" in found.uncuttable) == ("", True)
+
+
+def test_a_class_that_pops_one_action_at_a_time_cannot_be_cut(verdict):
+    assert "one action at a time" in verdict(*a_class("Clocked"), "+policy.length=1").uncuttable
 
 
 @pytest.mark.parametrize("length", [1, 8, 50])
 @pytest.mark.parametrize(
-    ("name", "reason"), [("Deltas", "as deltas do"), ("UnseededDeltas", "as deltas do"), ("Flipped", "are at -1")]
+    ("name", "reason"),
+    [
+        ("Deltas", "as deltas do"),
+        ("UnseededDeltas", "as deltas do"),
+        ("OneArmDeltas", "as deltas do"),
+        ("Flipped", "are at -1"),
+    ],
 )
 def test_actions_of_another_kind_are_not_this_robots(verdict, name, reason, length):
     assert reason in verdict(*a_class(name), f"+policy.length={length}").unfit
@@ -79,18 +92,29 @@ def test_actions_of_another_kind_are_not_this_robots(verdict, name, reason, leng
 @pytest.mark.parametrize(
     ("habit", "reason"),
     [
-        *((habit, "") for habit in ("doubling", "feeding", "act", "padding", "converting", "truncating", "trusting")),
+        *(
+            (habit, "")
+            for habit in ("doubling", "feeding", "act", "padding", "converting", "truncating", "trusting", "noting")
+        ),
         *((habit, "keep a queue") for habit in ("slicing", "hoarding", "rounding", "stepping", "sipping")),
-        *((habit, "after its last action") for habit in ("tidying", "counting")),
+        *((habit, "count its chunks") for habit in ("counting", "staging")),
+        ("tidying", "after its last action"),
         ("swallowing", "goes on after it is stopped"),
     ],
 )
-def test_folders_are_sorted_by_their_habits(verdict, vulkan, place, habit, reason):
-    found = verdict("policy=robotwin", f"policy.folder={write_folder(place.folder, habit)}")
+def test_folders_are_sorted_by_their_habits(verdict, place, habit, reason):
+    window = f"+policy.args.window={1 if habit == 'act' else 3}"  # ACT has none
+    found = verdict("policy=robotwin", f"policy.folder={write_folder(place.folder, habit)}", window)
     assert (found.unfit, bool(found.uncuttable), reason in found.uncuttable) == ("", bool(reason), True)
 
 
-def test_a_folder_whose_actions_follow_its_frames_is_refused_under_any_rule(verdict, vulkan, place):
+def test_a_folder_that_reads_an_absent_point_cloud_is_told_how_to_get_one(verdict, place):
+    folder = write_folder(place.folder, "clouded", "observation['pointcloud'].shape")
+    with pytest.raises(PolicyError, match="pointcloud: true"):
+        verdict("policy=robotwin", f"policy.folder={folder}")
+
+
+def test_a_folder_whose_actions_follow_its_frames_is_refused_under_any_rule(verdict, place):
     with pytest.raises(PolicyError, match="changes its actions as it goes"):
         verdict("policy=robotwin", f"policy.folder={write_folder(place.folder, 'steering')}", "policy.history=0")
 

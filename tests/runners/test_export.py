@@ -14,14 +14,15 @@ from runners import export
 from runners.config.parsing import parse
 from runners.episode import worker
 from runners.episode.installation import Installation
-from tests.runners.conftest import TINY
+from tests.runners.conftest import TINY, replacing
 
 EXPORT = {"module": "runners.export"}
+
 FOLDER = "out/click_bell/demo_clean"
 
 
 def run_here(place, *arguments):
-    return export.main([f"cache_dir={place.cache}", f"out={place.folder / 'out'}", "workers=0", *arguments])
+    return export.main(replacing(f"cache_dir={place.cache}", f"out={place.folder / 'out'}", "workers=0", *arguments))
 
 
 def environment(place, render):

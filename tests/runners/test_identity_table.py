@@ -144,7 +144,7 @@ TABLE = [
         for x in ("distance", "radius")
     ),
     ("disturbance/drift", "fixed disturbance=drift", "disturbance.speed=0.009", NEW),
-    ("disturbance/custom", "own disturbance", "disturbance._target_=envs.disturbances.base.Disturbance", NEW),
+    ("disturbance/custom", "own disturbance", "disturbance._target_=envs.disturbances.action_noise.ActionNoise", NEW),
     ("disturbance/custom", "own disturbance", "disturbance.name=mine", NEW),
     ("disturbance/custom", "own disturbance +disturbance.radians=1", "disturbance._ignore_=[radians]", NEW),
     ("disturbance/pose_noise", "fixed disturbance=pose_noise", "disturbance.share=0.9", NEW),

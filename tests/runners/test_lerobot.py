@@ -7,6 +7,7 @@ import pytest
 
 import records
 from policies.base import PolicyError
+from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.episode import worker
 from runners.episode.asking import seed_stream
@@ -22,7 +23,7 @@ HORIZON = 30
 
 def checked(folder, *options):
     given = f"policy.checkpoints={folder}", f"policy.python={sys.executable}", f"cache_dir={folder.parent}"
-    sweep = parse(["task=click_bell", "policy=lerobot", *given, *options])
+    sweep = parse(latest("task=click_bell", "policy=lerobot", *given, *options))
     for check in checks.all_checks(sweep):
         if check.part == "policy" and ("interpreter" not in check.name or "policy.python" in str(options)):
             check.run()

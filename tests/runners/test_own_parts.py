@@ -46,6 +46,14 @@ def test_a_disturbance_of_ones_own_runs_and_is_reported(place):
         parse(["disturbance=custom", "disturbance._target_=tests.runners.plugins.Half"])
 
 
+def test_a_fault_of_ones_own_disturbance_is_no_outcome(place):
+    spoilt = "disturbance._target_=tests.runners.plugins.Spoilt"
+    output = place.run("task=click_bell", "episodes=1", "workers=0", "disturbance=custom", spoilt, status=1)
+    assert ("Spoilt.executed must return a finite action" in output, place.stored()) == (True, 0)
+    with pytest.raises(UsageError, match="with its own executed or seen or on_tick"):
+        parse(["disturbance=custom", "disturbance._target_=envs.disturbances.base.Disturbance"])
+
+
 @pytest.fixture
 def own_task(checkout):  # noqa: F811
     (checkout / "envs/click_bell_softly.py").write_text(OWN_TASK)

@@ -8,6 +8,7 @@ import records
 from pace.filters import Blend, LowPass, TemporalEnsemble
 from pace_actions import END_EFFECTORS
 from policies.actions import first_chunk_fault
+from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.errors import UsageError
 from tests.runners.plugins import Lifter
@@ -59,7 +60,7 @@ def test_paces_threshold_for_poses_is_the_cartesian_one_of_the_same_demonstratio
 )
 def test_what_has_no_meaning_for_poses_is_refused(option):
     with pytest.raises(UsageError, match="cannot run"):
-        parse([*POSING, *option.split()])
+        parse(latest(*POSING, *option.split()))
 
 
 @pytest.mark.parametrize("kind", [Blend, LowPass, TemporalEnsemble])
