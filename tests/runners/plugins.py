@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import time
+import traceback
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +42,9 @@ class Waver:
         self._queries = 0
 
     def predict(self, observation, seed):
-        self._queries += 1
-        strike(os.environ.get("TEST_FAULTS", "."), f"query-{self._queries}")
+        if not any(frame.f_code.co_name == "examine" for frame, _ in traceback.walk_stack(None)):
+            self._queries += 1  # the faults are meant for episodes
+            strike(os.environ.get("TEST_FAULTS", "."), f"query-{self._queries}")
         period = 12 + seed % 20
         chunk = np.tile(observation.state, (50, 1))
         chunk[:, 0] += np.cumsum(np.sin(np.pi * np.arange(50) / period) ** 2) / 200

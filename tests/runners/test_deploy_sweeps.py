@@ -217,17 +217,17 @@ def test_a_bundled_policy_is_known_by_its_code(folder, monkeypatch):
         assert policy.history == "all"
 
 
-def test_a_sweep_is_reused_only_while_a_stored_episode_plays_the_same(vulkan, place, monkeypatch, capsys):
+def test_a_sweep_is_reused_only_while_a_stored_episode_plays_the_same(place, monkeypatch, capsys):
     monkeypatch.chdir(place.folder)
     (place.folder / "unseen.txt").write_text("0")
     body = "actions = np.tile(observation['joint_action']['vector'], (400, 1))\n"
     body += "actions[3:] += float(open('unseen.txt').read())\n"
     write_folder(place.folder, "still", body + EVALS["doubling"].replace("model.get_action(observation)", "actions"))
     options = [f"task={TASK}", "policy=robotwin", "policy.folder=policy/still", "policy.history=0", "rule=fixed"]
-    options += ["rule.horizon=400", "episodes=1", "workers=0", f"cache_dir={place.cache}"]
+    options += ["rule.horizon=400", "episodes=1", "workers=0", "robotwin.shader=cpu", f"cache_dir={place.cache}"]
     assert main(options) == 0
     (job,) = place.folders().values()
     assert [episode.horizons for episode in records.read_episodes(job)] == [[400]]
-    (place.folder / "unseen.txt").write_text("50")
+    (place.folder / "unseen.txt").write_text("0.1")
     assert main(options) != 0
     assert "policy.name=NAME" in "".join(capsys.readouterr())

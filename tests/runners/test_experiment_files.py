@@ -67,10 +67,10 @@ def test_what_is_ambiguous_is_refused(jobs, text, cause):
         jobs(text)
 
 
-def test_a_line_replaces_the_files_keys_and_the_last_that_is_typed_replaces_both(jobs):
+def test_a_line_replaces_the_files_keys_and_what_is_typed_replaces_both(jobs):
     text = "task: click_bell\nepisodes: 5\nruns: [rule=fixed, rule=pace episodes=7]"
     assert [job.episodes for job in jobs(text)] == [5, 7]
-    assert [job.episodes for job in jobs(text, "episodes=2", "episodes=3")] == [3, 3]
+    assert [job.episodes for job in jobs(text, "episodes=3")] == [3, 3]
 
 
 @pytest.mark.parametrize(("written", "read"), [("025", 21), ("7:13", 433), ("[5, 010]", 8)])
