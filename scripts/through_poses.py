@@ -20,6 +20,7 @@ from envs.settings import SimSettings
 from pace_actions import END_EFFECTORS, JOINTS
 from policies.base import Observation
 from policies.starter.network import StarterPolicy
+from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.plan.planner import Plan
 from runners.progress import Progress
@@ -47,7 +48,7 @@ class AsPoses:
 
 
 def main() -> None:
-    options = ["task=place_shoe", "rule=fixed,pace", *sys.argv[1:]]
+    options = latest("task=place_shoe", "rule=fixed,pace", *sys.argv[1:])
     runners.run(*options)
     plan = Plan(parse(options))
     asyncio.run(plan.prepare(Progress()))
@@ -57,7 +58,8 @@ def main() -> None:
         weights.write_bytes(task.policy.model_dump()["weights"])
         own = "policy=custom", "policy._target_=scripts.through_poses.AsPoses", "policy._ignore_=[assets]"
         shared = [option for option in options if not option.startswith("policy.")]
-        runners.run(*shared, *own, f"+policy.weights={weights}", f"+policy.assets={task.installation.sim.root}")
+        files = f"+policy.weights={weights}", f"+policy.assets={task.installation.sim.root}"
+        runners.run(*latest(*shared, *own, *files))
 
 
 if __name__ == "__main__":

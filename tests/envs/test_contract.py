@@ -21,7 +21,7 @@ class Slider:
         self.steps, self.termination = 0, None
         self.state, self.goal = np.zeros(3), np.random.default_rng(seed).uniform(1, 2, 3)
 
-    def observe(self, cameras=(), depth=()):
+    def observe(self, cameras=(), depth=(), robotwin=False):
         return Snapshot(self.state.copy(), self.goal.copy(), {name: np.zeros((2, 2, 3), np.uint8) for name in cameras})
 
     def step(self, action, counted=True):

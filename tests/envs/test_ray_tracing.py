@@ -55,11 +55,11 @@ def test_ray_traced_pictures_are_upstreams_and_a_denoiser_that_fails_later_is_a_
 
 
 def test_a_denoiser_that_fails_on_one_picture_is_a_fault(starter, denoiser, monkeypatch):
-    from envs.robotwin import sensors
-
     denoiser[0] = "none"
     env = reset(replace(starter, shader="rt"), "click_bell", 0, render=True)
-    monkeypatch.setattr(sensors, "colours", lambda _: os.write(2, b"[svulkan2] [error] OIDN Error: out of memory\n"))
+    monkeypatch.setattr(
+        env._renderer, "colours", lambda _: os.write(2, b"[svulkan2] [error] OIDN Error: out of memory\n")
+    )
     with pytest.raises(probe.DenoiserError, match="OIDN Error: out of memory"):
         env.observe(["head_camera"])
 

@@ -24,9 +24,9 @@ class Place:
     folder: Path
     cache: Path
 
-    def start(self, *arguments, module="runners.sweep", env=None):
+    def start(self, *arguments, module="runners.sweep", env=None, before=()):
         return subprocess.Popen(
-            [sys.executable, "-m", module, *replacing(f"cache_dir={self.cache}", *map(str, arguments))],
+            [sys.executable, "-m", module, *replacing(*before, f"cache_dir={self.cache}", *map(str, arguments))],
             cwd=self.folder,
             env=os.environ | (env or {}),
             stdout=subprocess.PIPE,

@@ -27,10 +27,11 @@ NOTEBOOK = """
 import importlib, sys
 from pathlib import Path
 import mine
+from runners.config.axes import latest
 from runners.sweep import main
 
 def sweep(target, workers=0):
-    assert main([*sys.argv[1:], f"rule._target_={target}", f"workers={workers}"]) == 0
+    assert main(latest(*sys.argv[1:], f"rule._target_={target}", f"workers={workers}")) == 0
 
 CELL = "class Mine:\\n    '''%s'''\\n    def horizon(self, chunk):\\n        return LENGTH + %d"
 LENGTH = 10

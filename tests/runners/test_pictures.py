@@ -1,5 +1,8 @@
 """Sweeps that draw on the CPU, on a machine whose Vulkan is hidden."""
 
+import subprocess
+import sys
+
 import pytest
 
 import records
@@ -12,8 +15,9 @@ SMALL_CAMERA = "policy=camera", "policy.demonstrations=4", "policy.perceiver_ste
 
 
 def test_the_starters_film_needs_no_vulkan_and_a_sweep_with_no_picture_no_numba(place):
-    imports = place.run(*ONE, env=NO_VULKAN | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert ("sapien" in imports, "numba" in imports, "cpu_renderer" in imports) == (True, False, False)
+    script = f"import runners, sys; runners.run(*{ONE}, 'cache_dir={place.cache}'); print(*sys.modules)"
+    imports = subprocess.check_output([sys.executable, "-c", script], cwd=place.folder, text=True).split()
+    assert [name in imports for name in ("sapien", "numba", "envs.cpu_renderer")] == [True, False, False]
     place.run(*ONE, "video=all", env=NO_VULKAN)  # which checks that the episode is the same
     assert records.video_path(place.folders()["click_bell", "pace"], 0).stat().st_size > 5000
 
@@ -32,7 +36,9 @@ def test_the_camera_policy_trains_plays_and_is_shown_and_surprise_pays_for_each_
     played = {rule: episode for (_, rule), (episode,) in place.records().items()}
     assert played["fixed_h25"]["calls"] == len(played["fixed_h25"]["horizons"])
     assert played["surprise"]["calls"] >= played["surprise"]["steps"]
-    shown = place.run(place.folders()["click_bell", "fixed_h25"], 0, module="runners.show", env=NO_VULKAN)
+    shown = place.run(
+        module="runners.show", env=NO_VULKAN, before=(str(place.folders()["click_bell", "fixed_h25"]), "0")
+    )
     assert ("came out the same" in shown, "Video:" in shown) == (True, True)
 
 

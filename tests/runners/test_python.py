@@ -9,6 +9,7 @@ import yaml
 
 import records
 import runners
+from runners.config.axes import latest
 from runners.config.parsing import parse
 from runners.errors import UsageError
 from runners.sweep import main
@@ -17,13 +18,14 @@ from tests.runners.test_sweep import WAVER
 
 CELL = """
 import analysis, records, runners
+from runners.config.axes import latest
 
 class Mine:
     def horizon(self, chunk, context):
         context.note(left=len(context.remaining))
         return {horizon}
 
-(folder,) = runners.run(*{options!r}, "episodes=1", "workers={workers}", rule=Mine)
+(folder,) = runners.run(*latest(*{options!r}, "episodes=1", "workers={workers}"), rule=Mine)
 assert set(next(records.read_episodes(folder)).horizons) == {{{horizon}}}
 assert len(analysis.load([folder]).episodes()) == 1
 """
@@ -66,7 +68,7 @@ def test_a_failure_raises_with_the_folders_and_a_mistake_raises_before_any_work(
         runners.run("task=place_shoo")
     with pytest.raises(runners.SweepError, match="before its first step") as caught:
         degrees = "policy._target_=tests.runners.plugins.Degrees"
-        runners.run(*WAVER, degrees, "rule=fixed", "episodes=1", f"cache_dir={place.cache}")
+        runners.run(*latest(*WAVER, degrees), "rule=fixed", "episodes=1", f"cache_dir={place.cache}")
     assert caught.value.folders == list(place.folders().values())
 
 

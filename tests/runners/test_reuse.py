@@ -35,7 +35,9 @@ def own(target="mine.Mine"):
 
 def script(place, text):
     options = [*WAVER[:-1], f"cache_dir={place.cache}", "episodes=1"]
-    (place.folder / "script.py").write_text(f"import runners\nOPTIONS = {options}\n{text}")
+    start = f"import runners\nfrom runners.config.axes import latest\nOPTIONS = {options}\n"
+    start += "WITHOUT_A_POLICY = [option for option in OPTIONS if not option.startswith('policy')]\n"
+    (place.folder / "script.py").write_text(start + text)
     done = subprocess.run([sys.executable, "script.py"], cwd=place.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
@@ -117,7 +119,7 @@ class Mine(Waver):
     text = """import mine, pytest
 def sweep(length):
     open("length.txt", "w").write(length)
-    runners.run(*OPTIONS, "workers=0", "rule=fixed", policy=mine.Mine)
+    runners.run(*WITHOUT_A_POLICY, "workers=0", "rule=fixed", policy=mine.Mine)
 sweep("20")
 with pytest.raises(runners.SweepError, match="policy.name=NAME"):
     sweep("9")
@@ -136,7 +138,7 @@ class Mine(Waver):
 """
     write(place, mine=policy, vendor__vendored="X = 1")
     logging_rule = rule("LOG.append(1) or self.seen.append(1) or 9", "LOG = []", "seen = []")
-    sweep = "runners.run(*OPTIONS, 'workers=0', f'episodes={count}', rule=Mine, policy=mine.Mine)"
+    sweep = "runners.run(*latest(*WITHOUT_A_POLICY, 'workers=0', f'episodes={count}'), rule=Mine, policy=mine.Mine)"
     script(place, f"import mine\n{logging_rule}\nfor count in 1, 2:\n    {sweep}\nassert LOG")
     assert (horizons(place), place.stored()) == ([{9}], 2)
 
@@ -153,7 +155,7 @@ def test_words_count_as_typed_whatever_folders_have_their_names(place):
 def test_sweeps_in_two_threads_take_turns(place):
     text = """from concurrent.futures import ThreadPoolExecutor
 def sweep(results):
-    return runners.run(*OPTIONS, "workers=0", "rule=fixed", "episodes=4", f"results_dir={results}")
+    return runners.run(*latest(*OPTIONS, "workers=0", "rule=fixed", "episodes=4", f"results_dir={results}"))
 list(ThreadPoolExecutor(2).map(sweep, ["a", "b"]))
 sweep("alone")
 """

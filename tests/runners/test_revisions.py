@@ -9,6 +9,7 @@ import sys
 import pytest
 import yaml
 
+from runners.config.axes import latest
 from runners.fingerprint.revisions import LOCK_FILE
 from runners.paths import HOME, PACKAGES
 from scripts.revisions.probes import sweeps_by_part
@@ -50,7 +51,7 @@ class Clone:
         return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
 
     def ids(self, options):
-        options = *WAVER, "policy._target_=still.Still", *options.split(), f"cache_dir={self.cache}"
+        options = latest(*WAVER, "policy._target_=still.Still", *options.split(), f"cache_dir={self.cache}")
         return json.loads(self.python("-c", PRINT_JOBS, *options).stdout)
 
     def commit(self):

@@ -27,7 +27,7 @@ class Hopeless:
         self.limit, self.steps, self.termination, self.looks = limit, 0, None, []
         self.clock = 0
 
-    def observe(self, cameras=(), depth=()):
+    def observe(self, cameras=(), depth=(), robotwin=False):
         self.looks.append(cameras)
         return Snapshot(np.zeros(14), np.array([self.clock]), {})
 
