@@ -19,10 +19,11 @@ SENSITIVE = "episodes=1 rule=fixed rule.horizon=50 policy=custom policy._target_
 SERVED = "task=click_bell episodes=1 rule=fixed rule.horizon=50 policy.gpu_share=0"
 PI05 = f"{SERVED} policy=pi05 policy.python={{openpi}} policy.checkpoints={{pi05}} policy.batch_size=2"
 LEROBOT = f"{SERVED} policy=lerobot policy.python={{lerobot}} policy.checkpoints={{lerobots}}"
-XPOLICYLAB = "task=click_bell episodes=1 rule=fixed rule.horizon=150 policy=xpolicylab policy.history=2"
+XPOLICYLAB = "task=click_bell episodes=1 rule=whole policy=xpolicylab policy.history=2"
 XPOLICYLAB += " policy.checkpoint=a policy.url={xpolicylab}"
 FOLDER = f"policy=robotwin policy.folder={HOME / 'scripts/benchmarks/sighted'}"
 WINDOW = "task=click_bell episodes=1 rule=fixed rule.horizon=200 +policy.args.length=250 +policy.args.window=2"
+READ_ATTENTION = ("autohorizon",)  # which the starter does not give
 EVERY_CAMERA = "+policy.cameras=[head_camera,left_camera,right_camera]"
 EVERY_EXPERT = "task=glob(*) episodes=1 policy.demonstrations=1 policy.train_steps=1 rule=fixed rule.horizon=50"
 
@@ -73,4 +74,5 @@ def _every_config() -> Iterator[tuple[str, str, str]]:
     for group in "rule", "sampler", "filter", "disturbance":
         for choice in Sources().choices(group):
             if choice != "custom":
-                yield group, f"{group}={choice}", f"{STARTER} rule=fixed {group}={choice}"
+                policy = PI05.replace(" rule.horizon=50", "") if choice in READ_ATTENTION else f"{STARTER} rule=fixed"
+                yield group, f"{group}={choice}", f"{policy} {group}={choice}"

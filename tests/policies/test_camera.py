@@ -95,7 +95,8 @@ def test_a_moved_object_is_drawn_as_the_simulator_draws_it_there(sim, task):
 
     from envs.starter.tasks import seen_objects
 
-    (film, *_), env = films_of(sim, task, [0]), reset(replace(sim, stepping="exact"), task, 0, render=True)
+    seed, (film,) = next((seed, films) for seed in range(10) if (films := films_of(sim, task, [seed])))
+    env = reset(replace(sim, stepping="exact"), task, seed, render=True)
     (thing,), centre, shift = seen_objects(env.task), film.objects[0, 0, POSITION], np.array([0.04, -0.02, 0])
     pose, turn = thing.actor.get_pose(), Rotation.from_euler("z", 0.7)
     turned = type(pose)(centre + shift, np.roll(turn.as_quat(), 1)) * type(pose)(-centre) * pose

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from runners.config.axes import latest
+from runners.config.parsing import parse
 from runners.fingerprint.revisions import LOCK_FILE
 from runners.paths import HOME, PACKAGES
 from scripts.revisions.probes import sweeps_by_part
@@ -139,3 +140,11 @@ def test_another_sapien_makes_a_new_job_and_another_torch_does_not(clone):
     assert clone.ids("rule=fixed") == before
     pretend("sapien", "9.0")
     assert clone.ids("rule=fixed") != before
+
+
+def test_every_probe_is_a_sweep_whose_policy_gives_what_it_needs():
+    sweeps = {sweep for own in sweeps_by_part().values() for sweep in own if "probe_policy" not in sweep}
+    for sweep in sweeps - {sweep for sweep in sweeps if "xpolicylab" in sweep or "lerobot" in sweep}:
+        for job in parse(latest(*sweep.format(openpi="python", pi05=".").split())).jobs:
+            needs = {need for stage in job.stages.by_name().values() for need in stage.needs()}
+            assert needs <= set(job.task.policy.gives(job.task.name)), sweep
