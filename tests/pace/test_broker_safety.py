@@ -185,7 +185,7 @@ def test_no_action_jumps_from_where_the_arm_is_and_none_comes_from_a_refused_chu
             policy.advance(broker)
     finally:
         policy.advance(broker, 1000)
-    if not any(fault for _, fault in script):
+    if not any(fault or ticks > 40 for ticks, fault in script):  # two longer waits would fill the episode
         assert given - broker.held > length
 
 

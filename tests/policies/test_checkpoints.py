@@ -360,7 +360,8 @@ def test_a_download_that_stalls_ends_at_its_deadline(stalling, tmp_path, monkeyp
 
 def test_what_a_killed_download_left_is_removed_but_not_what_a_running_one_has(stalling, tmp_path):
     def unfinished():
-        return set((tmp_path / "cache").rglob("*.incomplete"))
+        folders = os.walk(tmp_path / "cache")  # unlike `rglob`, it passes over one that is removed meanwhile
+        return {(folder, name) for folder, _, names in folders for name in names if name.endswith(".incomplete")}
 
     with in_another_process(stalling, tmp_path / "cache", "fetch", "click_bell") as process:
         try:

@@ -33,6 +33,10 @@ def strike(folder, name):
         time.sleep(0.05)
 
 
+def is_examined():
+    return any(frame.f_code.co_name == "examine" for frame, _ in traceback.walk_stack(None))
+
+
 class Waver:
     """Sways the left arm by its noise seed, and then diverges, which keeps episodes short."""
 
@@ -42,7 +46,7 @@ class Waver:
         self._queries = 0
 
     def predict(self, observation, seed):
-        if not any(frame.f_code.co_name == "examine" for frame, _ in traceback.walk_stack(None)):
+        if not is_examined():
             self._queries += 1  # the faults are meant for episodes
             strike(os.environ.get("TEST_FAULTS", "."), f"query-{self._queries}")
         period = 12 + seed % 20
@@ -61,7 +65,8 @@ class Watcher(Waver):
         self._out = out
 
     def predict(self, observation, seed):
-        np.savez(Path(self._out, str(seed)), **observation.images)
+        if not is_examined():
+            np.savez(Path(self._out, str(seed)), **observation.images)
         return super().predict(observation, seed)
 
 

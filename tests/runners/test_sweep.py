@@ -148,7 +148,7 @@ def test_a_policy_sees_only_its_cameras_at_queries_and_filming_changes_nothing(p
 
 def test_a_policy_in_degrees_is_a_setup_error_that_names_the_values(place):
     output = place.run(*WAVER, "policy._target_=tests.runners.plugins.Degrees", "rule=fixed", "episodes=2", status=1)
-    assert "before its first step" in output and "the targets were [90.0" in output
+    assert "starts far from the arm" in output and "the targets were [90.0" in output
     assert place.stored() == 0
 
 
