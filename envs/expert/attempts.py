@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,17 @@ from envs.starter.tasks import object_state
 
 
 def attempt(
-    settings: SimSettings, name: str, seed: int, record: bool = False, film: Callable[[Any], None] | None = None
+    settings: SimSettings,
+    name: str,
+    seed: int,
+    record: bool = False,
+    film: Callable[[Any], None] | None = None,
+    drawing: AbstractContextManager[None] | None = None,
 ) -> Attempt:
     """Accept the seed if the expert's plans and the success check both hold, as the official evaluator does.
 
     An error of the machine or its files says nothing about the seed, so it is raised and never returned as a skip.
-    With `film`, the scene has cameras, and `film` is called with the task at each recorded frame.
+    `film` is called with the task at each recorded frame. `drawing` gives the scene cameras, as in `build_task`.
     """
     task = None
     frames: list[tuple[np.ndarray, np.ndarray]] = []
@@ -33,7 +39,7 @@ def attempt(
             film(task)
 
     try:
-        task = build_task(settings, name, seed, expert=True, render=film is not None)
+        task = build_task(settings, name, seed, expert=True, drawing=drawing)
         if record:  # upstream calls this whenever it would save a frame
             task._take_picture = note_frame
         info = task.play_once()

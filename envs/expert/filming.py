@@ -8,6 +8,7 @@ from contextlib import closing
 from envs.base import Snapshot
 from envs.robotwin.adapter import RoboTwinEnv
 from envs.robotwin.building import build_task
+from envs.robotwin.renderers import renderer_for
 from envs.settings import SimSettings
 
 
@@ -15,7 +16,7 @@ def film_expert(settings: SimSettings, name: str, seed: int, cameras: Sequence[s
     """Return a snapshot for each frame that RoboTwin would save."""
     frames: list[Snapshot] = []
     with closing(RoboTwinEnv(settings, name, render=True)) as env:
-        env.task = task = build_task(settings, name, seed, render=True, expert=True)
+        env.task = task = build_task(settings, name, seed, drawing=renderer_for(settings).building(), expert=True)
         task._take_picture = lambda: frames.append(env.observe(cameras))
         task.play_once()
         if not (task.plan_success and task.check_success()):

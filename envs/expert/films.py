@@ -13,6 +13,7 @@ from envs.cpu_renderer.scenery import Lens, Scenery
 from envs.cpu_renderer.shapes import numbers
 from envs.expert.attempts import attempt
 from envs.robotwin import sensors
+from envs.robotwin.renderers import renderer_for
 from envs.scenes import Attempt
 from envs.settings import SimSettings
 from envs.starter.tasks import seen_objects
@@ -84,7 +85,7 @@ def filmed(settings: SimSettings, name: str, seed: int) -> Attempt:
         poses = np.array([numbers(camera.entity.pose) for camera in cameras])
         frames.append((sensors.arm_poses(task).measured[0], task.scene.stage.poses(), poses))
 
-    made = attempt(settings, name, seed, record=True, film=note)
+    made = attempt(settings, name, seed, record=True, film=note, drawing=renderer_for(settings).building())
     if made.skipped:
         return made
     end_effectors, poses, cameras = (np.array(part, np.float32) for part in zip(*frames, strict=True))

@@ -58,7 +58,8 @@ class RoboTwinEnv:
             self._renderer.clear_cache()
         shortcut = fast_scene if self.settings.stepping == "fast" else None
         with self._checked_rendering():
-            task = build_task(self.settings, self.name, seed, render=self.render, shortcut=shortcut)
+            drawing = self._renderer.building() if self.render else None
+            task = build_task(self.settings, self.name, seed, drawing=drawing, shortcut=shortcut)
         self.task = task  # only now, so that no episode runs on cameras whose denoiser failed
         del cameras
         self._stepper = STEPPERS[self.settings.stepping](task) if self.space is JOINTS else PoseStepper(task)

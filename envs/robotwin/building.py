@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from envs.robotwin.patches import files, parsing, planners, rendering, tasks
-from envs.robotwin.renderers import renderer_for
 from envs.robotwin.source import Source
 from envs.settings import SimSettings, SimulatorError
 
@@ -24,17 +23,20 @@ def build_task(
     name: str,
     seed: int,
     *,
-    render: bool = False,
+    drawing: AbstractContextManager[None] | None = None,
     expert: bool = False,
     shortcut: Shortcut | None = None,
 ) -> Any:
-    """Return a new task object with its scene settled. `expert` prepares it for `play_once`, not for a policy."""
+    """Return a new task object with its scene settled. `expert` prepares it for `play_once`, not for a policy.
+
+    `drawing` is a renderer's `building()`. Without it, the scene has no cameras.
+    """
     source, shared = _load(settings)
     options = deepcopy(shared)  # upstream writes into it
     module = source.module(name)
     task = getattr(module, name)()
     with ExitStack() as stack:
-        stack.enter_context(renderer_for(settings).building() if render else rendering.no_renderer())
+        stack.enter_context(drawing or rendering.no_renderer())
         stack.enter_context(_planners(settings, source, expert))
         stack.enter_context(tasks.official_scene(module, task, runtime=source.kind == "runtime"))
         stack.enter_context(files.raise_on_damaged_assets(source.module("utils.create_actor"), task))

@@ -83,7 +83,7 @@ def without_vulkan(scene: Callable[[], Any], stand_ins: dict[str, Any], bodies: 
         stack.enter_context(_scenes_from(scene))
         replaced = stand_ins | dict.fromkeys((*SHADER_SETTERS, "set_global_config"), Inert)
         for module in (sapien.render, sapien.pysapien.render):
-            stack.enter_context(patch.multiple(module, **replaced))
+            stack.enter_context(patch.multiple(module, **replaced))  # type: ignore[arg-type]
         for name in "RenderMaterial", "RenderTexture2D":
             stack.enter_context(patch.object(urdf_loader, name, stand_ins[name]))
         stack.enter_context(patch.object(sapien.Entity, "add_component", add_or_note))
