@@ -66,7 +66,7 @@ def test_a_failure_raises_with_the_folders_and_a_mistake_raises_before_any_work(
     monkeypatch.chdir(place.folder)
     with pytest.raises(UsageError, match="did you mean place_shoe"):
         runners.run("task=place_shoo")
-    with pytest.raises(runners.SweepError, match="before its first step") as caught:
+    with pytest.raises(runners.SweepError, match="the first chunk starts far from the arm") as caught:
         degrees = "policy._target_=tests.runners.plugins.Degrees"
         runners.run(*latest(*WAVER, degrees), "rule=fixed", "episodes=1", f"cache_dir={place.cache}")
     assert caught.value.folders == list(place.folders().values())
